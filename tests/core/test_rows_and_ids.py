@@ -4,9 +4,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from trustrec.data.ids import Ids, canonical, canonical_series
+from trustrec.data.ids import Ids
 from trustrec.data.rows import Entries, find, group, tidy
 from trustrec.data.synthetic import community
+from trustrec.io.ids import canonical, canonical_series
 
 small_number = st.integers(0, 4)
 events = st.lists(

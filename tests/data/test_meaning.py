@@ -12,14 +12,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import trustrec as tr
-from trustrec.data.ids import canonical
-from trustrec.data.reading import layouts, sources
-from trustrec.data.reading.columns import read_table
-from trustrec.data.reading.distinct import factorised
-from trustrec.data.reading.scanning import integers_are_plain, single_spaced
+from trustrec.data.distinct import factorised
 from trustrec.data.rows import Entries, tidy
-from trustrec.data.writers import write_table
 from trustrec.errors import DataWarning
+from trustrec.io import layouts, sources
+from trustrec.io.columns import read_table
+from trustrec.io.ids import canonical
+from trustrec.io.scanning import integers_are_plain, single_spaced
+from trustrec.io.writers import write_table
 
 GOOD = "1,10,4\n2,10,3\n2,11,5\n"
 HEAD = "user,item,rating\n"

@@ -19,8 +19,8 @@ import scipy.sparse
 import xlsxwriter
 
 import trustrec as tr
-from trustrec.data.reading.sources import zstd
 from trustrec.data.synthetic import community
+from trustrec.io.sources import zstd
 
 _BASE = community(30, 25, 260, 120, seed=3, dated=True)
 RATED = [

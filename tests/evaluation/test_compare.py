@@ -5,7 +5,7 @@ import pytest
 
 import trustrec as tr
 from trustrec.data.synthetic import community
-from trustrec.evaluation.entrants import Runner
+from trustrec.evaluation.adapters.base import Runner
 
 
 def test_the_table_has_a_row_for_each_model_and_slice_with_all_first(small):

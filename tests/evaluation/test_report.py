@@ -1,6 +1,6 @@
 import polars as pl
 
-from trustrec.evaluation.report import Callout, Page, Plot, Section, Table
+from trustrec.reports.page import Callout, Page, Plot, Section, TableBlock
 
 HOSTILE = '<script>document.title = "run"</script> $\\nonsense$'
 
@@ -9,7 +9,7 @@ def test_text_stays_text_wherever_it_is_put(browser_page, tmp_path):
     blocks = [
         HOSTILE,
         Callout(HOSTILE, HOSTILE),
-        Table(pl.DataFrame({HOSTILE: [HOSTILE], "value": [None]}), HOSTILE),
+        TableBlock(pl.DataFrame({HOSTILE: [HOSTILE], "value": [None]}), HOSTILE),
         Plot(HOSTILE, lambda axes: axes.bar([HOSTILE], [1])),
     ]
     Page(HOSTILE, HOSTILE, [Section(HOSTILE, blocks)]).save(tmp_path / "page.html")

@@ -5,8 +5,8 @@ import polars as pl
 import pytest
 
 from trustrec.data.ids import Ids
-from trustrec.data.live.ids import LiveIds
-from trustrec.data.live.orders import Leaders
+from trustrec.live.ids import LiveIds
+from trustrec.live.orders import Leaders
 
 RNG = np.random.default_rng(0)
 ARRIVALS = {

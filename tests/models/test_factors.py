@@ -88,8 +88,8 @@ def test_a_trustsvd_epoch_follows_the_gradient_of_its_loss(tiny):
     problem = trustsvd.Problem(tables.by_user.value, 1.0, *penalties, 0.7, 0.4)
 
     def sweep(*arrays):
-        tastes, order = trustsvd.Tastes(*arrays[:4]), np.arange(users)
-        trustsvd.sweep(tables, order, tastes, arrays[4:], problem, RATE, np.empty((2, 2)))
+        user_factors, order = trustsvd.UserFactors(*arrays[:4]), np.arange(users)
+        trustsvd.sweep(tables, order, user_factors, arrays[4:], problem, RATE, np.empty((2, 2)))
 
     arrays = draw((users, 2), (items, 2), (users, 2), users, (items, 2), items)
     assert_follows_the_gradient(lambda *at: trustsvd_loss(data, *at), arrays, sweep)

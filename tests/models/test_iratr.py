@@ -9,7 +9,7 @@ from references import WEIGHTS, assert_matches, simple_paths, weights_along
 from worlds import World, worlds
 
 import trustrec as tr
-from trustrec.models.iratr import degree_change
+from trustrec.models.propagation.iratr import degree_change
 
 ALONG = {
     "product": math.prod,

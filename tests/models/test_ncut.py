@@ -7,7 +7,7 @@ from scipy.sparse import csr_array
 from worlds import worlds
 
 import trustrec as tr
-from trustrec.models.clusters import affinities, normalised_cut
+from trustrec.models.neighbours.clusters import affinities, normalised_cut
 
 
 @given(worlds(users=24, items=6), st.sampled_from([-1, 0, 0.5]))

@@ -11,11 +11,11 @@ import polars as pl
 from trustrec.batch.parts import Parts
 from trustrec.batch.runner import Runner
 from trustrec.batch.tables import list_table
-from trustrec.data.frames import Frame, library_of, to_polars, to_series
-from trustrec.data.ids import Id
 from trustrec.errors import require
+from trustrec.io.frames import Frame, library_of, to_polars, to_series
+from trustrec.io.ids import Id
 from trustrec.models.base import Model, pair_columns
-from trustrec.models.lists import Lists
+from trustrec.models.core.lists import Lists
 from trustrec.models.method import Estimates
 from trustrec.support.arrays import Array, Indices
 from trustrec.support.threads import slices_by_key

@@ -7,9 +7,9 @@ from typing import BinaryIO
 
 import polars as pl
 
-from trustrec.data.frames import Frame, from_polars
-from trustrec.data.writers import ending_of, write_csv
 from trustrec.errors import InputError
+from trustrec.io.frames import Frame, from_polars
+from trustrec.io.writers import ending_of, write_csv
 from trustrec.support.atomic import new_folder, replacing
 
 PART_ROWS = 2**20

@@ -1,7 +1,7 @@
 """The batch work that an evaluation asks of a fitted model."""
 
 from trustrec.models.base import Model
-from trustrec.models.lists import Lists
+from trustrec.models.core.lists import Lists
 from trustrec.models.method import Estimates
 from trustrec.support.arrays import Indices
 

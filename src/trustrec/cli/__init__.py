@@ -16,18 +16,18 @@ from trustrec.cli.console import note, reporting
 from trustrec.errors import TrustrecError
 
 _COMMANDS = {
-    "demo": "touring",
-    "models": "fitting",
-    "inspect": "fitting",
-    "fit": "fitting",
-    "predict": "asking",
-    "recommend": "asking",
-    "explain": "asking",
-    "evaluate": "evaluating",
-    "tune": "evaluating",
-    "reproduce": "reproducing",
-    "serve": "serving",
-    "export": "serving",
+    "demo": "demo",
+    "models": "fit",
+    "inspect": "fit",
+    "fit": "fit",
+    "predict": "query",
+    "recommend": "query",
+    "explain": "query",
+    "evaluate": "evaluate",
+    "tune": "evaluate",
+    "reproduce": "reproduce",
+    "serve": "serve",
+    "export": "serve",
 }
 
 app = typer.Typer(

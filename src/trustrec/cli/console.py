@@ -8,9 +8,9 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from trustrec.data.wording import printable
 from trustrec.errors import DataWarning
 from trustrec.support.progress import showing
+from trustrec.support.wording import printable
 
 if TYPE_CHECKING:
     from rich.progress import Progress, TaskID

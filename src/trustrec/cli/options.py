@@ -29,7 +29,7 @@ class Format(StrEnum):
 def _check_ending(path: Path | None) -> Path | None:
     """A bad ending is refused before the work, not after it."""
     if path is not None:
-        from trustrec.data.writers import ending_of
+        from trustrec.io.writers import ending_of
 
         ending_of(path)
     return path

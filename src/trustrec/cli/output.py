@@ -7,7 +7,7 @@ from unicodedata import combining, east_asian_width
 
 from trustrec.cli.console import note
 from trustrec.cli.options import Format
-from trustrec.data.wording import counted, printable
+from trustrec.support.wording import counted, printable
 
 if TYPE_CHECKING:
     import polars as pl
@@ -17,7 +17,7 @@ def emit(
     table: "pl.DataFrame", form: Format, output: Path | None = None, *, decimals: int = 4
 ) -> None:
     """Write a table to `output` by its ending, or else print it. Only Format.TABLE rounds."""
-    from trustrec.data.writers import spreadsheet_safe, write_table
+    from trustrec.io.writers import spreadsheet_safe, write_table
 
     notes: list[str] = []
     if output is not None:

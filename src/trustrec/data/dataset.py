@@ -7,15 +7,15 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar
 import numpy as np
 import polars as pl
 
-from trustrec.data.frames import Frame, from_polars
+from trustrec.data.contents import Contents
 from trustrec.data.ids import Ids
-from trustrec.data.intake import Contents
 from trustrec.data.rows import NO_ENTRIES, Entries, group, pair_keys, tabulate, tidy, ungroup
 from trustrec.errors import InputError, unknown
+from trustrec.io.frames import Frame, from_polars
 from trustrec.support.arrays import Array, Flags, Indices
 
 if TYPE_CHECKING:  # a saved model needs no reader, so readers load on first use
-    from trustrec.data.reading.sources import Source
+    from trustrec.io.sources import Source
 
 Derived = TypeVar("Derived")
 
@@ -55,7 +55,7 @@ class Dataset:
         item_names: Frame | None = None,
         dates: str | None = None,
     ) -> None:
-        from trustrec.data.reading.assembly import Options, assemble
+        from trustrec.data.assembly import Options, assemble
 
         for table in (ratings, trust):
             if isinstance(table, str | os.PathLike):
@@ -85,7 +85,7 @@ class Dataset:
                 an archive. With `trust_table` alone, the links come from the ratings' source.
             encoding: That of text files, if not UTF-8.
         """
-        from trustrec.data.reading.assembly import Options, assemble
+        from trustrec.data.assembly import Options, assemble
 
         for name in options.keys() - Options._fields:
             raise unknown("option", name, Options._fields)

@@ -12,10 +12,10 @@ from platformdirs import user_cache_path
 
 from trustrec.data import demo
 from trustrec.data.dataset import Dataset
-from trustrec.data.reading.layouts import RATINGS
-from trustrec.data.reading.sources import Payload, fetch, unpack
-from trustrec.data.reading.table import Request
 from trustrec.errors import InputError, unknown
+from trustrec.io.layouts import RATINGS
+from trustrec.io.sources import Payload, fetch, unpack
+from trustrec.io.table import Request
 from trustrec.support.atomic import replacing
 from trustrec.support.progress import track
 

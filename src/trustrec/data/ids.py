@@ -1,71 +1,20 @@
 """The map between callers' ids and the indices that kernels use."""
 
-import re
 from collections.abc import Iterable
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import polars as pl
 
-from trustrec.errors import InputError
+from trustrec.io.ids import Id, canonical, canonical_series, plain_integers
 from trustrec.support.arrays import Array, Indices
-
-Id = Any
-"""Whatever a caller uses to name a user or an item."""
-
-# 196.0, and MATLAB's 1.9600000e+002. Looser forms such as 1e5 may be hashes, so they stay text.
-_SPELLED_AS_FLOAT = r"^-?(?:(?:0|[1-9][0-9]*)\.0+|[0-9]\.[0-9]+e[+-][0-9]{2,3})$"
-_EXACT_FLOATS = 2**53
-
-
-def canonical(value: Id) -> str:
-    """The one spelling of an id: 196, 196.0 and "196" give "196", and "007" stays."""
-    if value is None or value != value:
-        raise InputError("An id is missing (None or NaN).")
-    if isinstance(value, float | np.floating) and float(value).is_integer():
-        return str(int(value))
-    text = str(value)
-    if "." in text and re.fullmatch(_SPELLED_AS_FLOAT, text):
-        if "e" not in text:
-            return str(int(text.partition(".")[0]))
-        if float(text).is_integer() and abs(float(text)) <= _EXACT_FLOATS:
-            return str(int(float(text)))
-    return text
-
-
-def canonical_series(ids: pl.Series) -> pl.Series:
-    """`canonical` for a column: Int64 where that loses nothing, and otherwise text."""
-    if ids.dtype.is_nested():
-        raise InputError(f"Ids must be numbers or text, not {ids.dtype}.")
-    if ids.null_count() or (ids.dtype.is_float() and ids.is_nan().any()):
-        raise InputError("An id is missing (None or NaN).")
-    if ids.dtype.is_numeric():
-        whole = ids.cast(pl.Int64, strict=False)
-        if not whole.null_count() and (ids.dtype.is_integer() or (whole == ids).all()):
-            return whole
-    if ids.dtype.is_float() or ids.dtype in (pl.Object, pl.Boolean, pl.Binary):
-        text = pl.Series(ids.name, [canonical(value) for value in ids], pl.String)
-    else:
-        text = ids.cast(pl.String)
-        odd = text.filter(text.str.contains(_SPELLED_AS_FLOAT)).unique()
-        if len(odd):
-            text = text.replace(odd, [canonical(value) for value in odd])
-    whole = _plain_integers(text)
-    return text if whole.null_count() else whole
-
-
-def _plain_integers(text: pl.Series) -> pl.Series:
-    """The integers that spell back to the same text; null elsewhere."""
-    whole = text.cast(pl.Int64, strict=False)
-    return pl.select(pl.when(whole.cast(pl.String) == text).then(whole)).to_series()
 
 
 def _in_id_order(labels: pl.Series) -> pl.Series:
     """The positions of labels in id order: whole numbers by value, then text."""
     if labels.dtype == pl.Int64:
         return labels.arg_sort()
-    keys = pl.DataFrame({"number": _plain_integers(labels), "text": labels})
+    keys = pl.DataFrame({"number": plain_integers(labels), "text": labels})
     return keys.select(pl.arg_sort_by("number", "text", nulls_last=True)).to_series()
 
 
@@ -118,7 +67,7 @@ class Ids:
         wanted = canonical_series(values)
         if wanted.dtype != self.labels.dtype:
             numeric = self.labels.dtype == pl.Int64
-            wanted = _plain_integers(wanted) if numeric else wanted.cast(pl.String)
+            wanted = plain_integers(wanted) if numeric else wanted.cast(pl.String)
         if wanted.dtype == pl.Int64 and self._by_number is not None:
             numbers = wanted.clip(-1, len(self._by_number) - 1).fill_null(-1)
             return np.asarray(self._by_number[numbers.to_numpy()])
@@ -137,7 +86,7 @@ class Ids:
     def extended(self, values: Iterable[Id]) -> "Ids":
         """These ids followed by new ones. No index changes."""
         added = pl.Series(values=[canonical(value) for value in values], dtype=pl.String)
-        whole = _plain_integers(added)
+        whole = plain_integers(added)
         if self.labels.dtype == pl.Int64 and not whole.null_count():
             labels, dtype = pl.concat([self.labels, whole]), self.dtype
         else:

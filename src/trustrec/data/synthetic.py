@@ -3,9 +3,9 @@
 import numpy as np
 import polars as pl
 
+from trustrec.data.contents import Contents
 from trustrec.data.dataset import Dataset
 from trustrec.data.ids import Ids
-from trustrec.data.intake import Contents
 from trustrec.data.rows import Entries, tidy
 from trustrec.errors import InputError
 from trustrec.support.arrays import Floats, Indices

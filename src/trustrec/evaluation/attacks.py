@@ -11,8 +11,8 @@ from trustrec.data.dataset import Dataset
 from trustrec.data.ids import Ids
 from trustrec.data.rows import NO_ENTRIES, Entries, pair_keys
 from trustrec.errors import InputError
-from trustrec.evaluation.entrants import Entrant
-from trustrec.evaluation.lineup import lineup
+from trustrec.evaluation.adapters.base import Adapter
+from trustrec.evaluation.adapters.choosing import adapt
 from trustrec.evaluation.splits import Split, positions
 from trustrec.support.arrays import Array, Indices
 from trustrec.support.progress import track
@@ -138,8 +138,8 @@ def fake_accounts(
     `shift` is the mean change in the targets' predicted ratings. `listed` is the share of users
     with a target in their top `n` before the attack, and `extra_listed` is its change.
     """
-    entrants = lineup(models, runner)
-    require_learners(entrants)
+    adapters = adapt(models, runner)
+    require_learners(adapters)
     sample = np.random.default_rng(seed).permutation(len(data.users))[:_WATCHED_USERS]
     watched = np.sort(sample).astype(np.int32)
     campaigns = {
@@ -149,20 +149,20 @@ def fake_accounts(
         if attack == "push" or not data.implicit  # a count cannot speak against an item
     }
     rows = []
-    for entrant in entrants:
-        honest = entrant.fitted(Split(data, NO_ENTRIES))
-        honest_lists = honest.rank(watched, n).item if entrant.can("ranking") else None
-        for (attack, name), campaign in track(campaigns.items(), f"Attacking {entrant.label}"):
+    for adapter in adapters:
+        honest = adapter.fitted(Split(data, NO_ENTRIES))
+        honest_lists = honest.rank(watched, n).item if adapter.can("ranking") else None
+        for (attack, name), campaign in track(campaigns.items(), f"Attacking {adapter.label}"):
             attacked, targets, fakes = stage(data, campaign, seed)
-            fooled = entrant.fitted(Split(attacked, NO_ENTRIES))
+            fooled = adapter.fitted(Split(attacked, NO_ENTRIES))
             shift = before = extra = None
-            if entrant.can("rating") and not data.implicit:
+            if adapter.can("rating") and not data.implicit:
                 shift = _shift(honest, fooled, watched, targets)
             if honest_lists is not None:
                 before = _share_listing(honest_lists, targets)
                 extra = _share_listing(fooled.rank(watched, n).item, targets) - before
             rows.append(
-                (entrant.label, attack, name, len(fakes), len(targets), shift, before, extra)
+                (adapter.label, attack, name, len(fakes), len(targets), shift, before, extra)
             )
     schema = {
         **dict.fromkeys(("model", "attack", "links"), pl.String),
@@ -172,16 +172,16 @@ def fake_accounts(
     return pl.DataFrame(rows, schema, orient="row")
 
 
-def require_learners(entrants: list[Entrant]) -> None:
-    for entrant in entrants:
-        if not entrant.learns:
+def require_learners(adapters: list[Adapter]) -> None:
+    for adapter in adapters:
+        if not adapter.learns:
             raise InputError(
-                f"{entrant.label} holds finished predictions, which cannot be refitted on another "
+                f"{adapter.label} holds finished predictions, which cannot be refitted on another "
                 "graph or with fake accounts. Score it in a run of its own."
             )
 
 
-def _shift(honest: Entrant, fooled: Entrant, users: Indices, targets: Indices) -> float | None:
+def _shift(honest: Adapter, fooled: Adapter, users: Indices, targets: Indices) -> float | None:
     pairs = NO_ENTRIES._replace(
         row=np.repeat(users, len(targets)), column=np.tile(targets, len(users))
     )

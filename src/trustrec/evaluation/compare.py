@@ -7,7 +7,7 @@ from trustrec.batch.runner import Runner
 from trustrec.data.dataset import Dataset
 from trustrec.errors import InputError
 from trustrec.evaluation import ablation, attacks
-from trustrec.evaluation.lineup import lineup
+from trustrec.evaluation.adapters.choosing import adapt
 from trustrec.evaluation.plan import Plan
 from trustrec.evaluation.results import Evaluation
 from trustrec.evaluation.scoring import Scoreboard
@@ -36,24 +36,24 @@ def evaluate(
         options: `task`, `protocol`, `folds`, `test_share`, `test`, `n`, `relevant`, `max_users`
             and `seed`, as in `Plan`.
     """
-    plan, entrants = Plan.of(data, **options), lineup(models, runner)
+    plan, adapters = Plan.of(data, **options), adapt(models, runner)
     unchosen = all(options.get(name) is None for name in ("protocol", "folds", "test"))
     if ablate_trust and unchosen and data.rating_count > _HOLDOUT_SUFFICES:
         plan = replace(plan, protocol="holdout")
-    for entrant in entrants:
-        entrant.check(plan)
+    for adapter in adapters:
+        adapter.check(plan)
     if ablate_trust or fake_accounts:
-        attacks.require_learners(entrants)
+        attacks.require_learners(adapters)
     if ablate_trust and not data.link_count:
         raise InputError("The data has no trust links to take away. Add them with --trust FILE.")
     board = Scoreboard(plan)
     for fold, split in enumerate(track(plan.splits(data), "Splits", plan.split_count), 1):
-        board.score(entrants, split, fold)
+        board.score(adapters, split, fold)
         if ablate_trust:
             for graph, control in track(ablation.controls(split, plan.seed + fold), "Controls", 2):
-                board.score(entrants, control, fold, graph)
+                board.score(adapters, control, fold, graph)
     board.require_scores()
-    result = Evaluation(data, board, entrants)
+    result = Evaluation(data, board, adapters)
     if fake_accounts:
-        result.attacks = attacks.fake_accounts(entrants, data, n=plan.n, seed=plan.seed)
+        result.attacks = attacks.fake_accounts(adapters, data, n=plan.n, seed=plan.seed)
     return result

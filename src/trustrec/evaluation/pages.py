@@ -10,8 +10,8 @@ import polars as pl
 from trustrec.data.dataset import Dataset
 from trustrec.evaluation import ablation
 from trustrec.evaluation.bootstrap import Interval
-from trustrec.evaluation.report import Block, Page, Plot, Section, Table
 from trustrec.evaluation.slices import SLICES
+from trustrec.reports.page import Block, Page, Plot, Section, TableBlock
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -30,7 +30,7 @@ def comparison_page(result: "Evaluation") -> Page:
     if result.attacks is not None:
         sections.append(_attacks(result.attacks, result.plan.n))
     record = result.record
-    timings = Table(result.timings("polars"), "Seconds, over all splits", digits=2)
+    timings = TableBlock(result.timings("polars"), "Seconds, over all splits", digits=2)
     sections.append(record_section(record, timings, _most_rated(result.data)))
     title = "Does trust help?" if result.ablated else "Model comparison"
     return Page(title, subtitle(result.plan, record), sections)
@@ -48,17 +48,17 @@ def record_section(record: dict[str, Any], *more: Block) -> Section:
         inner = value if isinstance(value, dict) else {"": value}
         rows += [(f"{name} {key}".strip(), _spelled(one)) for key, one in inner.items()]
     table = pl.DataFrame(rows, ["what", "value"], orient="row")
-    return Section("Record", [*more, Table(table, "What is needed to repeat this run")])
+    return Section("Record", [*more, TableBlock(table, "What is needed to repeat this run")])
 
 
-def _most_rated(data: Dataset) -> Table:
+def _most_rated(data: Dataset) -> TableBlock:
     """Lets a reader recognise the data. Users are never named, as the page is meant to be sent."""
     top = data.popular_items[:5]
     columns = {"item": data.items.at(top).cast(pl.String)}
     if data.items.names is not None:
         columns["name"] = data.items.names.gather(top)
     table = pl.DataFrame(columns).with_columns(users=data.tables.by_item.length[top])
-    return Table(table, "The most popular items in the data")
+    return TableBlock(table, "The most popular items in the data")
 
 
 def _spelled(value: object) -> str:
@@ -92,7 +92,7 @@ def _accuracy(result: "Evaluation") -> Section:
     )
     blocks: list[Block] = [
         about,
-        Table(result.brief.filter(slice="all").drop("slice")),
+        TableBlock(result.brief.filter(slice="all").drop("slice")),
         Plot(f"All test data. {_INTERVALS}", draw, _height(len(scores))),
     ]
     if len(scores) > 1 and not result.ablated:
@@ -101,7 +101,7 @@ def _accuracy(result: "Evaluation") -> Section:
             f"The gain in {plan.headline_title} over {result.trials[0].model}, on the same users. "
             "A paired interval can exclude 0 even where the intervals above overlap."
         )
-        blocks.append(Table(gains.select("model", "gain", "gain_low", "gain_high"), caption))
+        blocks.append(TableBlock(gains.select("model", "gain", "gain_low", "gain_high"), caption))
     return Section("Accuracy", blocks)
 
 
@@ -112,8 +112,8 @@ def _trust(result: "Evaluation") -> Section:
         "rests on all test data; the slices show where a gain comes from."
     ]
     parts, metric = result.board.slices, result.plan.headline_title
-    for entrant in result.entrants:
-        verdicts = [ablation.verdict(result.board, entrant.label, part) for part in parts]
+    for adapter in result.adapters:
+        verdicts = [ablation.verdict(result.board, adapter.label, part) for part in parts]
         if verdicts[0].unmoved:
             blocks.append(verdicts[0].evidence)
             continue
@@ -125,7 +125,7 @@ def _trust(result: "Evaluation") -> Section:
         draw = partial(
             _draw_intervals, rows=rows, series=series, label=f"improvement in {metric}", zero=True
         )
-        caption = f"What {entrant.label} gains from the real graph. {_INTERVALS}"
+        caption = f"What {adapter.label} gains from the real graph. {_INTERVALS}"
         blocks.append(Plot(caption, draw, _height(len(parts), 2)))
     return Section("Trust", blocks)
 
@@ -138,7 +138,7 @@ def _slices(result: "Evaluation") -> Section:
     blocks: list[Block] = [Plot(f"By slice. {_INTERVALS}", draw, _height(len(parts), len(real)))]
     for part in parts[1:]:
         table = result.brief.filter(slice=part).drop("slice")
-        blocks.append(Table(table, f"{part}: {SLICES[part]}"))
+        blocks.append(TableBlock(table, f"{part}: {SLICES[part]}"))
     return Section("Slices", blocks)
 
 
@@ -162,7 +162,9 @@ def _attacks(attacks: pl.DataFrame, n: int) -> Section:
             draw = partial(_draw_bars, rows=rows, series=series, label=label)
             caption = f"The {label}. Nearer to 0 is better."
             blocks.append(Plot(caption, draw, _height(len(rows), len(series))))
-    return Section("Fake accounts", [*blocks, Table(attacks.drop("fakes", "targets"), digits=3)])
+    return Section(
+        "Fake accounts", [*blocks, TableBlock(attacks.drop("fakes", "targets"), digits=3)]
+    )
 
 
 def _height(rows: int, series: int = 1) -> float:

@@ -12,9 +12,9 @@ from trustrec import __version__
 from trustrec.data.dataset import Dataset
 from trustrec.data.ids import Ids
 from trustrec.data.rows import Entries
-from trustrec.data.writers import write_table
 from trustrec.errors import InputError
 from trustrec.evaluation.plan import Plan
+from trustrec.io.writers import write_table
 from trustrec.support.atomic import replacing
 from trustrec.support.progress import track
 

@@ -10,13 +10,13 @@ import numpy as np
 import polars as pl
 
 from trustrec.data.dataset import Dataset
-from trustrec.data.frames import Frame, from_polars
 from trustrec.evaluation import ablation
-from trustrec.evaluation.entrants import Entrant
+from trustrec.evaluation.adapters.base import Adapter
 from trustrec.evaluation.plan import Plan
 from trustrec.evaluation.record import record
-from trustrec.evaluation.report import Callout, shown_whole
 from trustrec.evaluation.scoring import Scoreboard, Trial
+from trustrec.io.frames import Frame, from_polars
+from trustrec.reports.page import Callout, shown_whole
 
 
 @dataclass(repr=False, eq=False)
@@ -25,7 +25,7 @@ class Evaluation:
 
     data: Dataset
     board: Scoreboard
-    entrants: list[Entrant]
+    adapters: list[Adapter]
     attacks: pl.DataFrame | None = None
 
     @property
@@ -38,7 +38,7 @@ class Evaluation:
 
     @property
     def trials(self) -> list[Trial]:
-        labels = [entrant.label for entrant in self.entrants]
+        labels = [adapter.label for adapter in self.adapters]
         return sorted(self.board.tallies, key=lambda trial: labels.index(trial.model))
 
     @property
@@ -117,22 +117,22 @@ class Evaluation:
     @property
     def record(self) -> dict[str, Any]:
         """The version, options, seed, settings and data hashes behind these results."""
-        models = {entrant.label: entrant.settings for entrant in self.entrants}
+        models = {adapter.label: adapter.settings for adapter in self.adapters}
         return {**record(self.data, self.plan), "models": models}
 
     @property
     def verdicts(self) -> list[ablation.Verdict]:
         """Whether trust helps each model. Empty without an ablation."""
-        entrants = self.entrants if self.ablated else []
-        return [ablation.verdict(self.board, entrant.label) for entrant in entrants]
+        adapters = self.adapters if self.ablated else []
+        return [ablation.verdict(self.board, adapter.label) for adapter in adapters]
 
     @property
     def notes(self) -> list[str]:
         """What a reader should know before believing the numbers."""
         notes = [
-            f"{entrant.label}: {count:,} {what}."
-            for entrant in self.entrants
-            for what, count in entrant.incidents.items()
+            f"{adapter.label}: {count:,} {what}."
+            for adapter in self.adapters
+            for what, count in adapter.incidents.items()
             if count
         ]
         if self.plan.protocol == "time" and self.data.link_count and not self.data.links.dated:

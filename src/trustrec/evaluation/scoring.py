@@ -1,4 +1,4 @@
-"""Fit entrants on splits, and add up what they score by slice and by user."""
+"""Fit adapters on splits, and add up what they score by slice and by user."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -9,8 +9,8 @@ import numpy as np
 
 from trustrec.data.rows import Entries
 from trustrec.errors import InputError
+from trustrec.evaluation.adapters.base import Adapter, Ranked, Rated
 from trustrec.evaluation.bootstrap import Bootstrap, Resampled
-from trustrec.evaluation.entrants import Entrant, Ranked, Rated
 from trustrec.evaluation.metrics import Sums, error_terms, list_places, list_terms
 from trustrec.evaluation.plan import Plan
 from trustrec.evaluation.slices import SLICES, slices
@@ -19,7 +19,7 @@ from trustrec.support.arrays import Array, Flags
 
 
 class Trial(NamedTuple):
-    """One entrant with one graph."""
+    """One adapter with one graph."""
 
     model: str
     graph: str = "real"
@@ -42,7 +42,7 @@ class Scoreboard:
         self.plan = plan
         self.tallies: dict[Trial, Tally] = defaultdict(Tally)
 
-    def score(self, entrants: list[Entrant], split: Split, fold: int, graph: str = "real") -> None:
+    def score(self, adapters: list[Adapter], split: Split, fold: int, graph: str = "real") -> None:
         if not self.tallies:
             self.users = split.train.users
             self._bootstrap = Bootstrap(len(self.users), self.plan.seed)
@@ -50,14 +50,14 @@ class Scoreboard:
         if not tested.size:
             return
         members = {name: chosen for name, chosen in slices(split, tested).items() if chosen.any()}
-        for entrant in entrants:
+        for adapter in adapters:
             self._try(
-                entrant, split, fold, tested, members, self.tallies[Trial(entrant.label, graph)]
+                adapter, split, fold, tested, members, self.tallies[Trial(adapter.label, graph)]
             )
 
     def _try(
         self,
-        entrant: Entrant,
+        adapter: Adapter,
         split: Split,
         fold: int,
         tested: Entries,
@@ -65,7 +65,7 @@ class Scoreboard:
         tally: Tally,
     ) -> None:
         started = perf_counter()
-        fitted = entrant.fitted(split, fold)
+        fitted = adapter.fitted(split, fold)
         tally.fit_seconds += perf_counter() - started
         started = perf_counter()
         if self.plan.ranks:

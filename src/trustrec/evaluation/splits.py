@@ -12,9 +12,9 @@ import numpy as np
 from trustrec.data.dataset import Dataset
 from trustrec.data.ids import Ids
 from trustrec.data.rows import Entries, pair_keys, tidy
-from trustrec.data.wording import counted
 from trustrec.errors import InputError
 from trustrec.support.arrays import Array, Flags, Indices, Offsets
+from trustrec.support.wording import counted
 
 
 class Split(NamedTuple):

@@ -10,18 +10,18 @@ from typing import TYPE_CHECKING, Any
 import polars as pl
 
 from trustrec.data.dataset import Dataset
-from trustrec.data.frames import Frame, from_polars
 from trustrec.errors import InputError, require
-from trustrec.evaluation.entrants import ModelEntrant
-from trustrec.evaluation.lineup import lineup
+from trustrec.evaluation.adapters.base import ModelAdapter
+from trustrec.evaluation.adapters.choosing import adapt
 from trustrec.evaluation.plan import Plan
-from trustrec.evaluation.report import Callout, shown_whole
 from trustrec.evaluation.results import Evaluation
 from trustrec.evaluation.scoring import Scoreboard, Trial
 from trustrec.evaluation.splits import Split
+from trustrec.io.frames import Frame, from_polars
 from trustrec.models.base import Model
 from trustrec.models.registry import create
 from trustrec.models.settings import Setting
+from trustrec.reports.page import Callout, shown_whole
 from trustrec.support.progress import track
 
 if TYPE_CHECKING:
@@ -47,7 +47,7 @@ class Tuning:
     @property
     def spec(self) -> str:
         """The tuned model, as `--model` takes it."""
-        return ModelEntrant(self.model).label
+        return ModelAdapter(self.model).label
 
     def to_frame(self, library: str | None = None) -> Frame:
         """The trials, best first. A trial whose fit failed has no score."""
@@ -120,10 +120,10 @@ def tune(
     best = history.row((history[plan.headline] * plan.better).arg_max() or 0, named=True)
     tuned = _with(start, {name: best[name] for name in space})
     changed = {"tuned": tuned} if tuned.settings != start.settings else {}
-    entrants, board = lineup({"defaults": start, **changed}), Scoreboard(plan)
-    board.score(entrants, outer, 1)
+    adapters, board = adapt({"defaults": start, **changed}), Scoreboard(plan)
+    board.score(adapters, outer, 1)
     board.require_scores()
-    return Tuning(start, tuned, list(space), history, validation, Evaluation(data, board, entrants))
+    return Tuning(start, tuned, list(space), history, validation, Evaluation(data, board, adapters))
 
 
 def _search_space(model: Model, fixed: set[str]) -> dict[str, Setting]:
@@ -146,17 +146,17 @@ def _search(
     def attempt(changes: dict[str, Any]) -> float | None:
         key = tuple(changes.values())
         if key not in tried:
-            entrant, board = ModelEntrant(_with(start, changes)), Scoreboard(plan)
+            adapter, board = ModelAdapter(_with(start, changes)), Scoreboard(plan)
             scores: dict[str, Any] = dict.fromkeys(plan.metrics)
             try:
-                board.score([entrant], validation, 1)
+                board.score([adapter], validation, 1)
                 board.require_scores()
-                totals = board.totals(Trial(entrant.label))
+                totals = board.totals(Trial(adapter.label))
                 scores = {name: totals[name] for name in scores}
             except InputError:  # such as a learning rate that diverges
                 if not tried:
                     raise
-            tried[key] = {"trial": len(tried) + 1, "model": entrant.label, **changes, **scores}
+            tried[key] = {"trial": len(tried) + 1, "model": adapter.label, **changes, **scores}
         score: float | None = tried[key][plan.headline]
         return score
 

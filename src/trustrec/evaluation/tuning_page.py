@@ -7,9 +7,9 @@ import polars as pl
 
 from trustrec.evaluation import curves
 from trustrec.evaluation.pages import record_section, subtitle
-from trustrec.evaluation.report import COLOURS, Block, Page, Plot, Section, Table
 from trustrec.evaluation.tuning import Tuning, is_range, spans_decades
-from trustrec.models import hcf
+from trustrec.models.neighbours import hcf
+from trustrec.reports.page import COLOURS, Block, Page, Plot, Section, TableBlock
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -21,7 +21,7 @@ def tuning_page(result: Tuning) -> Page:
     test = result.test
     verdict: list[Block] = [
         result.conclusion,
-        Table(test.brief.filter(slice="all").drop("slice"), "On the test data"),
+        TableBlock(test.brief.filter(slice="all").drop("slice"), "On the test data"),
         f"To use it: trustrec fit DATA --model {result.spec} -o model.trustrec",
     ]
     sections = [Section("Verdict", verdict)]
@@ -31,7 +31,7 @@ def tuning_page(result: Tuning) -> Page:
         Plot(f"Validation score against {name}", partial(_draw_trials, result, name), 2.6)
         for name in result.searched
     ]
-    best = Table(
+    best = TableBlock(
         result.to_frame("polars")[:10].drop("model"), "The best trials, on validation data"
     )
     record = {**test.record, "distinct trials": result.history.height}
@@ -80,7 +80,7 @@ def _thresholds(result: Tuning) -> Section:
         "Errors are over the validation pairs answered at each threshold."
     )
     plot = Plot("Accuracy against coverage. Each point is labelled with its threshold.", draw)
-    return Section("Which threshold?", [about, plot, Table(table)])
+    return Section("Which threshold?", [about, plot, TableBlock(table)])
 
 
 def _references(result: Tuning) -> Section:
@@ -88,7 +88,7 @@ def _references(result: Tuning) -> Section:
     draw = partial(_draw_beside_bias, table=table, across="references", name=result.start.name)
     threshold = result.start.settings["threshold"]
     plot = Plot(f"Error against the number of references, at threshold {threshold:g}", draw)
-    blocks: list[Block] = [plot, Table(table)]
+    blocks: list[Block] = [plot, TableBlock(table)]
     return Section("How many references?", blocks if len(table) else ["No pair has a reference."])
 
 

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from trustrec.data.marks import Marks, clear, mark, mark_row, new_marks, slot_of
 from trustrec.data.rows import Rows, span
+from trustrec.data.sparse_set import SparseSet, clear, mark, mark_row, new_sparse_set, slot_of
 from trustrec.support.arrays import Floats, Indices, Offsets
 from trustrec.support.jit import inline, kernel
 
@@ -20,14 +20,14 @@ class Reach(NamedTuple):
     A step is one path, stored as its last user and the step before it. Step 0 is the source.
     """
 
-    people: Marks
+    people: SparseSet
     """Everyone reached, nearer people first. The source is not among them."""
     answer: Indices
     """For each slot of `people`, the step that says how much they are trusted."""
     strongest: Indices
     """For each slot, the step from which trust travels on. A direct link wins the answer even
     where an indirect path is stronger."""
-    barred: Marks
+    barred: SparseSet
     user: Indices
     previous: Indices
     hops: Indices
@@ -36,7 +36,7 @@ class Reach(NamedTuple):
     trust: Floats
     layer: Offsets
     """The first step of the outermost layer, and one past its last."""
-    wanted: Marks
+    wanted: SparseSet
     """If it has members, they are the only people whom the search can still reach."""
     backing: Floats
     """`extend_nearest` only: for each step, the summed `consensus` of those who link to it from
@@ -48,17 +48,17 @@ class Reach(NamedTuple):
 def new_reach(users: int, max_hops: int) -> Reach:
     steps = users * max_hops + 1
     return Reach(
-        people=new_marks(users),
+        people=new_sparse_set(users),
         answer=np.empty(users, np.int32),
         strongest=np.empty(users, np.int32),
-        barred=new_marks(users),
+        barred=new_sparse_set(users),
         user=np.empty(steps, np.int32),
         previous=np.empty(steps, np.int32),
         hops=np.empty(steps, np.int32),
         weight=np.empty(steps),
         trust=np.empty(steps),
         layer=np.zeros(2, np.int64),
-        wanted=new_marks(users),
+        wanted=new_sparse_set(users),
         backing=np.empty(users + 1),
         consensus=np.empty(users + 1),
     )

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from trustrec.data.marks import Marks, clear, mark, mark_row, new_marks, slot_of
 from trustrec.data.rows import Rows, span
+from trustrec.data.sparse_set import SparseSet, clear, mark, mark_row, new_sparse_set, slot_of
 from trustrec.support.arrays import Floats, Indices
 from trustrec.support.jit import inline, kernel
 
@@ -19,12 +19,12 @@ class Walk(NamedTuple):
     grain: float
     phases: Floats
     """For each step, the random number from which its sampling starts."""
-    barred: Marks
+    barred: SparseSet
     user: Indices
     """Where the walk may be now."""
     chance: Floats
     """How likely it is to be there. The caller takes away the chance that it stops."""
-    ahead: Marks
+    ahead: SparseSet
     chance_ahead: Floats
 
 
@@ -32,10 +32,10 @@ def new_walk(users: int, walks: int, max_hops: int, seed: int) -> Walk:
     return Walk(
         grain=1 / walks,
         phases=np.random.default_rng(seed).random(max_hops),
-        barred=new_marks(users),
+        barred=new_sparse_set(users),
         user=np.empty(users, np.int32),
         chance=np.empty(users),
-        ahead=new_marks(users),
+        ahead=new_sparse_set(users),
         chance_ahead=np.zeros(users),
     )
 

@@ -11,13 +11,13 @@ import numpy as np
 import polars as pl
 
 from trustrec import __version__
+from trustrec.data.contents import Contents
 from trustrec.data.dataset import Dataset
-from trustrec.data.frames import LIBRARIES
 from trustrec.data.ids import Ids
-from trustrec.data.intake import Contents
 from trustrec.data.rows import Entries, is_tidy
 from trustrec.errors import ModelFileError
-from trustrec.models.learned import Shape, first_fault
+from trustrec.io.frames import LIBRARIES
+from trustrec.models.core.learned import Shape, first_fault
 from trustrec.support.arrays import Array
 from trustrec.support.threads import together
 

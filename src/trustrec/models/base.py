@@ -8,11 +8,12 @@ from typing import IO, Literal
 import numpy as np
 import polars as pl
 
-from trustrec.data.frames import Frame, from_polars, library_of, to_polars, to_series
-from trustrec.data.ids import Id, Ids
+from trustrec.data.ids import Ids
 from trustrec.errors import InputError, unknown
+from trustrec.io.frames import Frame, from_polars, library_of, to_polars, to_series
+from trustrec.io.ids import Id
 from trustrec.models import archive
-from trustrec.models.averages import AVERAGES, average_parts
+from trustrec.models.core.averages import AVERAGES, average_parts
 from trustrec.models.method import Estimates, Method, has_entries
 from trustrec.models.results import (
     Backed,

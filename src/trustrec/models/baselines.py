@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from trustrec.models.averages import AVERAGES, average_parts, average_terms
 from trustrec.models.base import Model
-from trustrec.models.lists import Lists, Rules, offer
+from trustrec.models.core.averages import AVERAGES, average_parts, average_terms
+from trustrec.models.core.lists import ItemFilter, Lists, offer
 from trustrec.models.method import Pairs, has_entries
 from trustrec.models.results import Part
 from trustrec.support.arrays import Floats, Indices
@@ -13,7 +13,7 @@ from trustrec.support.jit import kernel
 
 @kernel
 def _offer_in_order(
-    lists: Lists, rules: Rules, levels: Floats, items: Indices, offsets: Floats
+    lists: Lists, allowed: ItemFilter, levels: Floats, items: Indices, offsets: Floats
 ) -> None:
     """Every user ranks items alike, so each list is the first of `items` that it may hold."""
     for row in range(len(lists.users)):
@@ -21,7 +21,7 @@ def _offer_in_order(
             score = levels[row] + offsets[place]
             if np.isnan(score) or lists.filled[row] == lists.item.shape[1]:
                 break
-            offer(lists, rules, row, items[place], score, rules.raters[items[place]])
+            offer(lists, allowed, row, items[place], score, allowed.raters[items[place]])
 
 
 class _Average(Model):
@@ -40,14 +40,14 @@ class _Average(Model):
     def _explain(self, user: int, item: int) -> list[Part]:
         return average_parts(self.data.tables, user, item, AVERAGES[self.name])
 
-    def _rank(self, lists: Lists, rules: Rules) -> None:
+    def _rank(self, lists: Lists, allowed: ItemFilter) -> None:
         tables, shrink = self.data.tables, AVERAGES[self.name]
         terms = average_terms(tables, lists.users, np.full_like(lists.users, -1), shrink)
         levels = terms[:, 0] + terms[:, 1]
         if shrink.user < np.inf:  # without a rating of their own, a user gets popular items
             levels[~has_entries(tables.by_user.length, lists.users)] = np.nan
         items, offsets = self.data.derived(self.name, self._items_by_offset)
-        _offer_in_order(lists, rules, levels, items, offsets)
+        _offer_in_order(lists, allowed, levels, items, offsets)
 
     def _items_by_offset(self) -> tuple[Indices, Floats]:
         items = self.data.popular_items

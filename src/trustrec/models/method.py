@@ -8,9 +8,9 @@ import numpy as np
 
 from trustrec.data.dataset import Dataset
 from trustrec.errors import InputError, TrustrecError
-from trustrec.models.averages import AVERAGES, average_terms
-from trustrec.models.learned import Shape, first_fault
-from trustrec.models.lists import Lists, Rules, close, new_lists, new_rules
+from trustrec.models.core.averages import AVERAGES, average_terms
+from trustrec.models.core.learned import Shape, first_fault
+from trustrec.models.core.lists import ItemFilter, Lists, close, new_item_filter, new_lists
 from trustrec.models.results import Part
 from trustrec.models.settings import Configurable, setting
 from trustrec.support import threads
@@ -91,7 +91,7 @@ class Method(Configurable):
     def _predict(self, pairs: Pairs) -> None:
         """Write an unclipped rating for each pair that the method can answer."""
 
-    def _rank(self, lists: Lists, rules: Rules) -> None:
+    def _rank(self, lists: Lists, allowed: ItemFilter) -> None:
         """Offer each user's candidates to their list."""
 
     def _explain(self, user: int, item: int) -> list[Part]:
@@ -205,15 +205,15 @@ class Method(Configurable):
                 f"{n:,} items for each of {len(users):,} users is over the limit of "
                 f"{MAX_LIST_ENTRIES:,} rows a call. Lower n, or ask for fewer users at a time."
             )
-        lists, rules = new_lists(np.array(users, np.int32), n), new_rules(data, allow, deny)
+        lists, allowed = new_lists(np.array(users, np.int32), n), new_item_filter(data, allow, deny)
 
         def work(rows: slice) -> None:
             piece = lists.piece(rows)
-            self._rank(piece, rules)
+            self._rank(piece, allowed)
             popular = piece.filled[:0]
             if piece.filled.min() < n:
                 popular = data.fillers(piece.users, n + (0 if deny is None else len(deny)), allow)
-            close(piece, rules, popular, np.zeros(len(data.items), bool))
+            close(piece, allowed, popular, np.zeros(len(data.items), bool))
 
         threads.run(work, threads.slices(len(users), 128), "Recommending")
         return lists

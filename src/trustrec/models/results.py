@@ -6,7 +6,8 @@ from typing import Any, NamedTuple, Self
 
 import polars as pl
 
-from trustrec.data.ids import Id, Ids
+from trustrec.data.ids import Ids
+from trustrec.io.ids import Id
 
 
 class Prediction(float):

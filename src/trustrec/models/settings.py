@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Any, ClassVar, TypeVar, cast, dataclass_transform
 
-from trustrec.data.ids import canonical
 from trustrec.errors import InputError, unknown
+from trustrec.io.ids import canonical
 
 Value = TypeVar("Value")
 _FLAGS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}

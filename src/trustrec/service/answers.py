@@ -12,10 +12,10 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from trustrec.data.ids import Id, canonical
-from trustrec.data.live.ids import LiveIds
+from trustrec.io.ids import Id, canonical
+from trustrec.live.ids import LiveIds
+from trustrec.live.model import Live
 from trustrec.models.base import Model
-from trustrec.models.live import Live
 from trustrec.models.results import Explanation, Person
 from trustrec.service import limits
 from trustrec.support.arrays import Indices

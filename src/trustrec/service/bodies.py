@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 
-from trustrec.data.ids import canonical
+from trustrec.io.ids import canonical
 from trustrec.service import limits
 
 

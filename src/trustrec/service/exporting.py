@@ -4,8 +4,8 @@ from pathlib import Path
 
 import polars as pl
 
-from trustrec.data.writers import write_table
 from trustrec.errors import InputError, ModelFileError
+from trustrec.io.writers import write_table
 from trustrec.service import store, transfer
 from trustrec.service.database import Database
 from trustrec.service.replica import stored_live

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from trustrec.data.dataset import Dataset
 from trustrec.errors import InputError, ModelFileError
+from trustrec.live.learned import drop_from_settings, users_in_settings
 from trustrec.models.base import Model
-from trustrec.models.live.learned import drop_from_settings, users_in_settings
 from trustrec.models.registry import DEFAULT_MODEL, create
 from trustrec.service import schema, store, transfer
 from trustrec.service.database import Database

@@ -7,11 +7,11 @@ replays the very same changes.
 import time
 from collections.abc import Callable
 
-from trustrec.data.live.checks import added, checked_link, checked_rating, checked_time
 from trustrec.errors import InputError
-from trustrec.models.live import Live
-from trustrec.models.live.feedback import Feedback
-from trustrec.service.replica import Plan
+from trustrec.live.checks import added, checked_link, checked_rating, checked_time
+from trustrec.live.feedback import Feedback
+from trustrec.live.model import Live
+from trustrec.service.replica import Write
 from trustrec.service.store import Change, Row
 
 
@@ -33,7 +33,7 @@ def _starts_dated(rows: list[Row]) -> bool:
     return any(row["time"] is not None for row in rows)
 
 
-def rate(rows: list[Row], live: Live) -> Plan:
+def rate(rows: list[Row], live: Live) -> Write:
     data = live.data
     dated = data.rated.dated if data.rated.size else _starts_dated(rows)
     rows = _checked(rows, lambda row: checked_rating(data, row["rating"]), dated)
@@ -44,10 +44,10 @@ def rate(rows: list[Row], live: Live) -> Plan:
             when = time.time() if row["time"] is None else row["time"]
             history.append({**link, "item": row["item"], **move._asdict(), "time": when})
             links.append({**link, "weight": move.after, "time": when if data.links_dated else None})
-    return Plan([Change("rate", rows), *_link_changes(links)], tuple(history))
+    return Write([Change("rate", rows), *_link_changes(links)], tuple(history))
 
 
-def add_counts(rows: list[Row], live: Live) -> Plan:
+def add_counts(rows: list[Row], live: Live) -> Write:
     totals: dict[tuple[str, str], Row] = {}
     for row in rows:
         pair = row["user"], row["item"]
@@ -56,12 +56,12 @@ def add_counts(rows: list[Row], live: Live) -> Plan:
     return rate(list(totals.values()), live)
 
 
-def trust(rows: list[Row], live: Live) -> Plan:
+def trust(rows: list[Row], live: Live) -> Write:
     def check(row: Row) -> None:
         checked_link(row["truster"], row["trustee"], row["weight"])
 
     dated = live.data.links_dated if live.data.link_count else _starts_dated(rows)
-    return Plan(_link_changes(_checked(rows, check, dated)))
+    return Write(_link_changes(_checked(rows, check, dated)))
 
 
 def _link_changes(rows: list[Row]) -> list[Change]:
@@ -73,11 +73,11 @@ def _link_changes(rows: list[Row]) -> list[Change]:
     ]
 
 
-def offer_items(rows: list[Row], _: Live) -> Plan:
+def offer_items(rows: list[Row], _: Live) -> Write:
     named = [row for row in rows if row["name"] is not None]
     restored = [{"item": row["item"]} for row in rows]
-    return Plan([Change("add_item", named), Change("restore", restored)])
+    return Write([Change("add_item", named), Change("restore", restored)])
 
 
-def plain(action: str, rows: list[Row], _: Live) -> Plan:
-    return Plan([Change(action, rows)])
+def plain(action: str, rows: list[Row], _: Live) -> Write:
+    return Write([Change(action, rows)])

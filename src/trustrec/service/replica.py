@@ -9,15 +9,15 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
+from trustrec.live.model import Live, refitted
 from trustrec.models.base import Model
-from trustrec.models.live import Live, refitted
 from trustrec.models.registry import load
 from trustrec.service import store
 from trustrec.service.database import Database
 from trustrec.service.store import Change, Position, Row, State
 
 
-class Plan(NamedTuple):
+class Write(NamedTuple):
     """What one write does."""
 
     changes: list[Change]
@@ -115,7 +115,7 @@ class Replica:
         self._view = View(live, state.position)
         return self._view
 
-    def write(self, plan: Callable[[Live], Plan]) -> Position:
+    def write(self, plan: Callable[[Live], Write]) -> Position:
         """Make the planned changes durable, then visible. `plan` sees every earlier write."""
         with self._writing:
             with self.database.writing() as connection:

@@ -8,10 +8,10 @@ from typing import Any, TypeVar
 from pydantic_core import to_json
 from starlette.responses import Response
 
-from trustrec.models.live import Live
+from trustrec.live.model import Live
 from trustrec.service.database import UnavailableError
 from trustrec.service.metrics import Metrics
-from trustrec.service.replica import Plan, Replica, View
+from trustrec.service.replica import Replica, View, Write
 from trustrec.service.upkeep import Upkeep
 
 Result = TypeVar("Result")
@@ -51,7 +51,7 @@ class Runtime:
     async def read(self, work: Callable[[], Result]) -> Result:
         return await _patiently(self._readers, work)
 
-    async def write(self, plan: Callable[[Live], Plan]) -> Response:
+    async def write(self, plan: Callable[[Live], Write]) -> Response:
         position = await _patiently(self._writer, lambda: self.replica.write(plan))
         return respond(position._asdict())
 

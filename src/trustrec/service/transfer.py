@@ -6,9 +6,9 @@ from collections.abc import Iterator
 import polars as pl
 import sqlalchemy as sa
 
+from trustrec.data.contents import Contents
 from trustrec.data.dataset import Dataset
 from trustrec.data.ids import Ids
-from trustrec.data.intake import Contents
 from trustrec.data.rows import NO_ENTRIES, Entries, tidy
 from trustrec.errors import InputError
 from trustrec.models.base import Model

@@ -56,3 +56,11 @@ def _writing(path: str | os.PathLike[str]) -> Iterator[None]:
         yield
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror or error}.") from error
+
+
+def check_writable(path: str | os.PathLike[str]) -> None:
+    """Refuse a path at which no file could be put. Call it before long work."""
+    if not Path(path).parent.is_dir():
+        raise InputError(f"Cannot write {path}: there is no folder {Path(path).parent}.")
+    if Path(path).is_dir():
+        raise InputError(f"Cannot write {path}: it is a folder. Name a file.")

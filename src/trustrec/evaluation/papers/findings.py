@@ -7,7 +7,7 @@ import polars as pl
 
 from trustrec.data.dataset import Dataset
 from trustrec.errors import InputError
-from trustrec.evaluation.report import Callout, Page
+from trustrec.reports.page import Callout, Page
 
 LABELS = ("experiment", "case", "method", "metric")
 Row = tuple[Any, ...]

@@ -7,10 +7,10 @@ import numpy as np
 import polars as pl
 
 from trustrec.data.dataset import Dataset
-from trustrec.data.ids import Id
 from trustrec.evaluation.papers.findings import shown, verdict
 from trustrec.evaluation.papers.hcf_published import METHODS
-from trustrec.evaluation.report import Block, Page, Plot, Section, Table
+from trustrec.io.ids import Id
+from trustrec.reports.page import Block, Page, Plot, Section, TableBlock
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -67,7 +67,7 @@ def hcf_page(
     sections = [
         Section("Findings", _findings(table)),
         Section("Protocol", protocol),
-        Section("The worked example", [Table(shown(table, "example"), worked, digits=5)]),
+        Section("The worked example", [TableBlock(shown(table, "example"), worked, digits=5)]),
         Section("Experiment 2: five methods", second),
         Section("Experiment 3: thresholds", third),
     ]
@@ -101,8 +101,8 @@ def _errors_and_counts(table: pl.DataFrame, experiment: str, caption: str) -> li
     rows, is_error = shown(table, experiment), pl.col("metric").is_in(["mae", "rmse"])
     counts = rows.filter(~is_error).drop("user_mean", "self_trust_user_mean", strict=False)
     return [
-        Table(rows.filter(is_error), caption),
-        Table(counts, "The counts behind those errors", digits=0),
+        TableBlock(rows.filter(is_error), caption),
+        TableBlock(counts, "The counts behind those errors", digits=0),
     ]
 
 
@@ -111,7 +111,7 @@ def _table_7(rows: pl.DataFrame) -> list[Block]:
         return []
     wide = rows.pivot("metric", index=["case", "method"], separator=" ")
     return [
-        Table(
+        TableBlock(
             wide.select(
                 "case", "method", *(n for n in wide.columns if n.endswith(f" {metric}"))
             ).rename(lambda name: name.partition(" ")[0]),

@@ -18,10 +18,10 @@ from trustrec.evaluation.papers.findings import (
     shown,
     verdict,
 )
-from trustrec.evaluation.report import Block, Page, Plot, Section, Table
 from trustrec.evaluation.splits import holdout
 from trustrec.models.method import Estimates
 from trustrec.models.registry import create
+from trustrec.reports.page import Block, Page, Plot, Section, TableBlock
 from trustrec.support.arrays import Flags
 from trustrec.support.progress import track
 
@@ -145,7 +145,7 @@ def _findings(claims: pl.DataFrame) -> list[Block]:
             f"It has the lower error in {wins} of these {claims.height} comparisons.",
             holds=0 < wins == claims.height,
         ),
-        Table(claims, "A negative figure is a higher error than the rival's", digits=1),
+        TableBlock(claims, "A negative figure is a higher error than the rival's", digits=1),
     ]
 
 
@@ -163,9 +163,11 @@ def _blocks(table: pl.DataFrame, experiment: str, figure: str) -> list[Block]:
     axis = "test data, %" if experiment == _SPARSE else "training rounds"
     return [
         Plot(f"{figure}: RMSE by {axis.removesuffix(', %')}", partial(_draw, wide("rmse"), axis)),
-        Table(wide("rmse"), "RMSE"),
-        Table(wide("shared rmse"), "RMSE on the pairs that all three methods answer"),
-        Table(wide("coverage"), "The share of pairs that each method answers itself", digits=3),
+        TableBlock(wide("rmse"), "RMSE"),
+        TableBlock(wide("shared rmse"), "RMSE on the pairs that all three methods answer"),
+        TableBlock(
+            wide("coverage"), "The share of pairs that each method answers itself", digits=3
+        ),
     ]
 
 

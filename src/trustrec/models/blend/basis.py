@@ -20,7 +20,7 @@ from trustrec.models.blend.profiles import (
 )
 from trustrec.models.blend.related import NEIGHBOURS, Related, learn_related
 from trustrec.models.blend.tastes import Tastes, learn_tastes
-from trustrec.models.learned import Shape
+from trustrec.models.core.learned import Shape
 from trustrec.support.arrays import Array, Floats, Indices
 from trustrec.support.jit import inline, kernel
 

@@ -8,7 +8,7 @@ from trustrec.data.rows import Rows, Tables, length, window
 from trustrec.models.blend.basis import Basis, item_in
 from trustrec.models.blend.circle import AGREEMENT, MOST_OWN, TIES, Circle, gather
 from trustrec.models.blend.norms import age, fading, is_dated, least_age, liking
-from trustrec.models.lists import Rules, may_list
+from trustrec.models.core.lists import ItemFilter, may_list
 from trustrec.support.arrays import Array, Indices, Offsets
 from trustrec.support.jit import inline, kernel, unsigned, vector_kernel
 
@@ -176,7 +176,7 @@ def _ask_items(raters: Indices, basis: Basis, count: int, seeker: Seeker) -> int
 def choose(
     tables: Tables,
     basis: Basis,
-    rules: Rules,
+    allowed: ItemFilter,
     user: int,
     circle: Circle,
     seeker: Seeker,
@@ -185,13 +185,13 @@ def choose(
     """Fill `chosen` with items that may be listed for a prepared user. Spare places keep -1."""
     by_user, rough = tables.by_user, seeker.rough
     count = _ask_items(
-        rules.raters, basis, _ask_circle(tables, basis, user, circle, seeker), seeker
+        allowed.raters, basis, _ask_circle(tables, basis, user, circle, seeker), seeker
     )
     for at in window(by_user, user, _BUDGET, user):
         rough[by_user.column[at]] = 0
     for place in range(count):
         touched = seeker.touched[place]
-        seeker.grades[place] = 0 if rules.barred[touched] else _grade(rough[touched])
+        seeker.grades[place] = 0 if allowed.barred[touched] else _grade(rough[touched])
         seeker.tally[seeker.grades[place]] += 1
         rough[touched] = 0
     room = len(chosen) - int(_FAVOURITES * len(chosen))
@@ -200,13 +200,13 @@ def choose(
         for place in range(count):
             if lowest <= seeker.grades[place] <= highest and filled < room:
                 chosen[filled] = seeker.touched[place]
-                filled += may_list(rules, user, chosen[filled])
+                filled += may_list(allowed, user, chosen[filled])
     for item in chosen[:filled]:
         rough[item] = 1
     for item in basis.favourites:
         if filled == len(chosen):
             break
-        if rough[item] == 0 and may_list(rules, user, item):
+        if rough[item] == 0 and may_list(allowed, user, item):
             chosen[filled] = item
             filled += 1
     for item in chosen[:filled]:

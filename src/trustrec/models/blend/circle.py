@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from trustrec.data.marks import Marks, clear, mark, new_marks, slot_of
 from trustrec.data.rows import Rows, Tables, find, length, span, window
+from trustrec.data.sparse_set import SparseSet, clear, mark, new_sparse_set, slot_of
 from trustrec.models.blend.basis import LONG_ROW, Basis, say_of
 from trustrec.models.blend.norms import level
 from trustrec.models.blend.profiles import BIAS, PROFILE_WIDTH, summarise
@@ -45,7 +45,7 @@ class Heard(NamedTuple):
 
 
 class Circle(NamedTuple):
-    people: Marks
+    people: SparseSet
     """Those whom the user trusts come first."""
     ties: Array
     """For each kind of tie, its strength for each slot of `people`. 0 beyond the last."""
@@ -53,7 +53,7 @@ class Circle(NamedTuple):
     rated: Array
     linked: Array
     """Each person's say, and their numbers of ratings and of links."""
-    distrusted: Marks
+    distrusted: SparseSet
     profile: Array
     """The user's own profile, from their current ratings."""
     taste: Array
@@ -68,12 +68,12 @@ def new_circle(users: int, rank: int) -> Circle:
 
     most = _BUDGET + LONG_ROW + 1
     return Circle(
-        people=new_marks(users),
+        people=new_sparse_set(users),
         ties=floats(TIES, users),
         say=floats(users),
         rated=floats(users),
         linked=floats(users),
-        distrusted=new_marks(users),
+        distrusted=new_sparse_set(users),
         profile=floats(PROFILE_WIDTH),
         taste=floats(rank),
         own=Terms(np.empty(MOST_OWN, np.int32), floats(MOST_OWN), floats(MOST_OWN)),

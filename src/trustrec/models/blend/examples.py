@@ -14,7 +14,7 @@ from trustrec.models.blend.basis import learn_basis
 from trustrec.models.blend.gates import Described
 from trustrec.models.blend.norms import likings
 from trustrec.models.blend.scratch import CANDIDATES, new_scratch
-from trustrec.models.lists import new_rules
+from trustrec.models.core.lists import new_item_filter
 from trustrec.support import threads
 from trustrec.support.arrays import Array, Flags, Floats, Indices
 from trustrec.support.progress import track
@@ -134,11 +134,11 @@ class _Fold:
 
     def _lists(self, users: Indices) -> ListExamples:
         """The lists that hold a hidden item. The others have nothing to teach."""
-        tables, rules, own = self.shown.tables, new_rules(self.shown), self.scratch.get()
+        tables, allowed, own = self.shown.tables, new_item_filter(self.shown), self.scratch.get()
         items = np.full((len(users), CANDIDATES), -1, np.int32)
         out = ranking.new_rows(items.size)
         ranking.describe_candidates(
-            tables, self.basis, rules, users, own.circle, own.seeker, self.sought, items, out
+            tables, self.basis, allowed, users, own.circle, own.seeker, self.sought, items, out
         )
         pairs = (users[:, None].astype(np.int64) << 32) | items
         at = np.minimum(np.searchsorted(self.keys, pairs), len(self.keys) - 1)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from trustrec.models.blend.network import HIDDEN, Layers, answer
-from trustrec.models.learned import Shape
+from trustrec.models.core.learned import Shape
 from trustrec.support.arrays import Array
 
 

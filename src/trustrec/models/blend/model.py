@@ -19,8 +19,8 @@ from trustrec.models.blend.nearest import nearest_people
 from trustrec.models.blend.norms import likings
 from trustrec.models.blend.reasons import Narrator, Voices
 from trustrec.models.blend.scratch import CANDIDATES, Scratch, new_scratch
-from trustrec.models.learned import Shape
-from trustrec.models.lists import Lists, Rules, offer
+from trustrec.models.core.learned import Shape
+from trustrec.models.core.lists import ItemFilter, Lists, offer
 from trustrec.models.method import Pairs, has_entries
 from trustrec.models.results import Part, Person
 from trustrec.models.settings import setting
@@ -33,11 +33,11 @@ _SIGNAL_NAMES = {signal.name: None for signal in (*rating.SIGNALS[:-1], *ranking
 
 
 @kernel
-def _offer_all(lists: Lists, rules: Rules, items: Indices, scores: Floats) -> None:
+def _offer_all(lists: Lists, allowed: ItemFilter, items: Indices, scores: Floats) -> None:
     for row in range(len(items)):
         for place, item in enumerate(items[row]):
             if item >= 0:
-                offer(lists, rules, row, item, scores[row, place], rules.raters[item])
+                offer(lists, allowed, row, item, scores[row, place], allowed.raters[item])
 
 
 class Blend(Model):
@@ -119,12 +119,12 @@ class Blend(Model):
         parts = Narrator(self.data.tables, user).parts(rating.SIGNALS, terms[0], voices)
         return [Part("overall mean", float(mean)), *parts]
 
-    def _rank(self, lists: Lists, rules: Rules) -> None:
+    def _rank(self, lists: Lists, allowed: ItemFilter) -> None:
         known, own = basis.unpack(self.learned), self.scratch
-        if rules.barred.any():
-            known = known._replace(favourites=known.favourites[~rules.barred[known.favourites]])
+        if allowed.barred.any():
+            known = known._replace(favourites=known.favourites[~allowed.barred[known.favourites]])
         gates, nothing = Gates.unpacked("ranking", self.learned), group(NO_ENTRIES, 0)
-        width = max(CANDIDATES, min(2 * lists.item.shape[1], len(rules.raters)))
+        width = max(CANDIDATES, min(2 * lists.item.shape[1], len(allowed.raters)))
         step = max(1, _BLOCK // width)
         for start in range(0, len(lists.users), step):
             block = lists.piece(slice(start, start + step))
@@ -133,7 +133,7 @@ class Blend(Model):
             ranking.describe_candidates(
                 self.data.tables,
                 known,
-                rules,
+                allowed,
                 block.users,
                 own.circle,
                 own.seeker,
@@ -142,7 +142,7 @@ class Blend(Model):
                 out,
             )
             scores = ranking.parts(out, gates).sum(axis=1) * out.kept
-            _offer_all(block, rules, items, scores.reshape(items.shape))
+            _offer_all(block, allowed, items, scores.reshape(items.shape))
 
     def _nearest_people(self, user: int, items: Indices) -> list[list[Person]]:
         known, in_use = basis.unpack(self.learned), self.learned["ranking_priors"] != 0

@@ -26,7 +26,7 @@ from trustrec.models.blend.profiles import (
     PROFILE_WIDTH,
 )
 from trustrec.models.blend.tastes import dot32
-from trustrec.models.lists import Rules
+from trustrec.models.core.lists import ItemFilter
 from trustrec.support.arrays import Array, Indices
 from trustrec.support.jit import inline, kernel, unsigned
 
@@ -156,7 +156,7 @@ def describe_items(
 def describe_candidates(
     tables: Tables,
     basis: Basis,
-    rules: Rules,
+    allowed: ItemFilter,
     users: Indices,
     circle: Circle,
     seeker: Seeker,
@@ -170,7 +170,7 @@ def describe_candidates(
     """
     for row, user in enumerate(users):
         prepare(tables, basis, user, circle, seeker)
-        choose(tables, basis, rules, user, circle, seeker, items[row])
+        choose(tables, basis, allowed, user, circle, seeker, items[row])
         wanted = len(sought.length) == 0
         for item in items[row]:
             wanted = wanted or find(sought, user, item) >= 0

@@ -8,8 +8,8 @@ import numpy as np
 from trustrec.data.dataset import Dataset
 from trustrec.errors import InputError
 from trustrec.models.base import Model
+from trustrec.models.core.lists import ItemFilter, Lists
 from trustrec.models.factors.scoring import Askers, Curve, Items, score_lists, score_pairs
-from trustrec.models.lists import Lists, Rules
 from trustrec.models.method import Pairs
 from trustrec.models.settings import setting
 from trustrec.support.arrays import Floats, Indices, Offsets
@@ -48,8 +48,8 @@ class FactorModel(Model):
         raters = self.data.tables.by_item.length
         score_pairs(pairs, rows, raters, self._items, self._askers(users), self._curve)
 
-    def _rank(self, lists: Lists, rules: Rules) -> None:
-        score_lists(lists, rules, self._items, self._askers(lists.users), self._curve)
+    def _rank(self, lists: Lists, allowed: ItemFilter) -> None:
+        score_lists(lists, allowed, self._items, self._askers(lists.users), self._curve)
 
 
 def descend(

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from trustrec.models.learned import Shape
-from trustrec.models.lists import Lists, Rules, entry_bar, offer
+from trustrec.models.core.learned import Shape
+from trustrec.models.core.lists import ItemFilter, Lists, entry_bar, offer
 from trustrec.models.method import Pairs
 from trustrec.support.arrays import Array, Flags, Floats, Indices
 from trustrec.support.jit import inline, kernel
@@ -104,7 +104,9 @@ def score_pairs(
 
 
 @kernel
-def score_lists(lists: Lists, rules: Rules, items: Items, askers: Askers, curve: Curve) -> None:
+def score_lists(
+    lists: Lists, allowed: ItemFilter, items: Items, askers: Askers, curve: Curve
+) -> None:
     bounds = items.bounds
     for row in range(len(lists.users)):
         if not askers.known[row]:
@@ -121,5 +123,5 @@ def score_lists(lists: Lists, rules: Rules, items: Items, askers: Askers, curve:
             for item in items.ranked[block * _BLOCK : (block + 1) * _BLOCK]:
                 raw = _raw(items, item, askers, row)
                 if raw >= bar:
-                    offer(lists, rules, row, item, _rating(curve, raw), rules.raters[item])
+                    offer(lists, allowed, row, item, _rating(curve, raw), allowed.raters[item])
                     bar = _raw_for(curve, entry_bar(lists, row)) - _SLACK

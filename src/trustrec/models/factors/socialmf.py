@@ -7,9 +7,9 @@ import numpy as np
 
 from trustrec.data.dataset import Dataset
 from trustrec.data.rows import Rows, Tables, length, span
+from trustrec.models.core.learned import Shape
 from trustrec.models.factors.base import FactorModel, descend
 from trustrec.models.factors.scoring import ITEM_SHAPES, Askers, index_items, new_askers
-from trustrec.models.learned import Shape
 from trustrec.models.method import one_pair
 from trustrec.models.results import Part
 from trustrec.models.settings import setting

@@ -7,9 +7,9 @@ import numpy as np
 
 from trustrec.data.dataset import Dataset
 from trustrec.data.rows import Rows, Tables, find, length, span, ungroup
+from trustrec.models.core.learned import Shape
 from trustrec.models.factors.base import FactorModel, descend
 from trustrec.models.factors.scoring import ITEM_SHAPES, Askers, index_items, new_askers
-from trustrec.models.learned import Shape
 from trustrec.models.results import Part, Person
 from trustrec.models.settings import setting
 from trustrec.support.arrays import Array, Floats, Indices, Offsets
@@ -20,7 +20,7 @@ _FURTHEST_TARGET = 10.0  # in standard deviations; one huge count must not derai
 _FIRST_SPREAD = 0.05
 
 
-class Tastes(NamedTuple):
+class UserFactors(NamedTuple):
     """The three parts of a user's vector: p, and the y and w that are summed into it."""
 
     user_vector: Floats
@@ -60,11 +60,13 @@ def _share_out(
 
 
 @vector_kernel
-def _fit_links(trusts: Rows, user: int, tastes: Tastes, problem: Problem, rate: float) -> None:
-    own, pull = tastes.user_vector[user], rate * problem.trust_weight
+def _fit_links(
+    trusts: Rows, user: int, user_factors: UserFactors, problem: Problem, rate: float
+) -> None:
+    own, pull = user_factors.user_vector[user], rate * problem.trust_weight
     keep = 1 - pull / np.sqrt(length(trusts, user))
     for at in span(trusts, user):
-        other = tastes.trusted_vector[trusts.column[at]]
+        other = user_factors.trusted_vector[trusts.column[at]]
         step = pull * (trusts.value[at] / problem.strongest_link - dot(own, other))
         for factor in range(len(own)):
             before = own[factor]
@@ -76,7 +78,7 @@ def _fit_links(trusts: Rows, user: int, tastes: Tastes, problem: Problem, rate: 
 def sweep(
     tables: Tables,
     users: Offsets,
-    tastes: Tastes,
+    user_factors: UserFactors,
     items: tuple[Floats, Floats],
     problem: Problem,
     rate: float,
@@ -87,11 +89,11 @@ def sweep(
     implied, drift = scratch[0], scratch[1]
     squares = 0.0
     for user in users:
-        own, bias = tastes.user_vector[user], tastes.user_bias[user]
+        own, bias = user_factors.user_vector[user], user_factors.user_bias[user]
         for factor in range(len(own)):
             implied[factor] = drift[factor] = 0.0
-        _add_row(implied, ratings, user, tastes.rated_vector)
-        _add_row(implied, trusts, user, tastes.trusted_vector)
+        _add_row(implied, ratings, user, user_factors.rated_vector)
+        _add_row(implied, trusts, user, user_factors.trusted_vector)
         sums = 1 + (length(trusts, user) > 0)
         keep = 1 - rate * problem.penalty / np.sqrt(length(ratings, user))
         for at in span(ratings, user):
@@ -107,33 +109,37 @@ def sweep(
                 own[factor] = keep * own[factor] + change
                 implied[factor] += sums * change
                 drift[factor] += change
-        tastes.user_bias[user] = bias
+        user_factors.user_bias[user] = bias
         spent = rate * length(ratings, user)
-        _share_out(drift, ratings, user, tastes.rated_vector, problem.item_penalty, spent)
-        _share_out(drift, trusts, user, tastes.trusted_vector, problem.trustee_penalty, spent)
-        _fit_links(trusts, user, tastes, problem, rate)
+        _share_out(drift, ratings, user, user_factors.rated_vector, problem.item_penalty, spent)
+        _share_out(drift, trusts, user, user_factors.trusted_vector, problem.trustee_penalty, spent)
+        _fit_links(trusts, user, user_factors, problem, rate)
     return squares
 
 
 @kernel
-def _assemble(tables: Tables, users: Indices, tastes: Tastes, parts: Floats, into: Askers) -> None:
+def _assemble(
+    tables: Tables, users: Indices, user_factors: UserFactors, parts: Floats, into: Askers
+) -> None:
     """Write each user's three parts, which start as 0, and their sum."""
     for row, user in enumerate(users):
         into.known[row] = length(tables.by_user, user) + length(tables.trusts, user) > 0
         if into.known[row]:
-            into.bias[row] = tastes.user_bias[user]
-            add_scaled(parts[row, 0], 1.0, tastes.user_vector[user])
-            _add_row(parts[row, 1], tables.by_user, user, tastes.rated_vector)
-            _add_row(parts[row, 2], tables.trusts, user, tastes.trusted_vector)
+            into.bias[row] = user_factors.user_bias[user]
+            add_scaled(parts[row, 0], 1.0, user_factors.user_vector[user])
+            _add_row(parts[row, 1], tables.by_user, user, user_factors.rated_vector)
+            _add_row(parts[row, 2], tables.trusts, user, user_factors.trusted_vector)
             for part in range(3):
                 add_scaled(into.vector[row], 1.0, parts[row, part])
 
 
-def _users_in_parts(tables: Tables, users: Indices, tastes: Tastes) -> tuple[Askers, Floats]:
-    count, factors = len(users), tastes.user_vector.shape[1]
+def _users_in_parts(
+    tables: Tables, users: Indices, user_factors: UserFactors
+) -> tuple[Askers, Floats]:
+    count, factors = len(users), user_factors.user_vector.shape[1]
     askers = new_askers(count, factors)
     parts = np.zeros((count, 3, factors))
-    _assemble(tables, users, tastes, parts, askers)
+    _assemble(tables, users, user_factors, parts, askers)
     return askers, parts
 
 
@@ -187,32 +193,34 @@ class TrustSVD(FactorModel):
             self.trust_weight,
         )
         active = tables.by_user.length + tables.trusts.length
-        tastes = Tastes(first(active), first(raters), first(trustors), np.zeros(len(active)))
+        user_factors = UserFactors(
+            first(active), first(raters), first(trustors), np.zeros(len(active))
+        )
         items, scratch = (first(raters), np.zeros(len(raters))), np.empty((2, self.factors))
         descend(
             data,
-            lambda users, rate: sweep(tables, users, tastes, items, problem, rate, scratch),
+            lambda users, rate: sweep(tables, users, user_factors, items, problem, rate, scratch),
             targets(ratings),
-            [*tastes, *items],
+            [*user_factors, *items],
             epochs=self.epochs,
             learning_rate=self.learning_rate,
             rng=rng,
         )
-        everyone = _users_in_parts(tables, np.arange(len(active), dtype=np.int32), tastes)[0]
+        everyone = _users_in_parts(tables, np.arange(len(active), dtype=np.int32), user_factors)[0]
         typical = everyone.vector.sum(axis=0) / max(1, len(everyone.vector))
         index = index_items(*items, raters > 0, typical)
-        return {**index, **tastes._asdict(), "curve": np.array([tables.mean, unit])}
+        return {**index, **user_factors._asdict(), "curve": np.array([tables.mean, unit])}
 
     @property
-    def _tastes(self) -> Tastes:
-        return Tastes._make(self.learned[name] for name in Tastes._fields)
+    def _user_factors(self) -> UserFactors:
+        return UserFactors._make(self.learned[name] for name in UserFactors._fields)
 
     def _askers(self, users: Indices) -> Askers:
-        return _users_in_parts(self.data.tables, users, self._tastes)[0]
+        return _users_in_parts(self.data.tables, users, self._user_factors)[0]
 
     def _explain(self, user: int, item: int) -> list[Part]:
         tables, (mean, unit, _), items = self.data.tables, self._curve, self._items
-        asker, parts = _users_in_parts(tables, np.array([user], np.int32), self._tastes)
+        asker, parts = _users_in_parts(tables, np.array([user], np.int32), self._user_factors)
         vector = items.item_vector[item] * unit
         own, rated, trusted = (parts[0] @ vector).tolist()
         terms = [

@@ -1,0 +1,37 @@
+from .batch.cluster import Cluster as Cluster
+from .data import datasets as datasets
+from .data.dataset import Dataset as Dataset
+from .errors import InputError as InputError
+from .errors import TrustrecError as TrustrecError
+from .evaluation.adapters.outside import Predictions as Predictions
+from .evaluation.compare import evaluate as evaluate
+from .evaluation.inspection import inspect as inspect
+from .evaluation.record import export_splits as export_splits
+from .evaluation.tuning import tune as tune
+from .live.model import Live as Live
+from .models.base import Model as Model
+from .models.baselines import Bias as Bias
+from .models.baselines import ItemMean as ItemMean
+from .models.baselines import Popular as Popular
+from .models.baselines import UserMean as UserMean
+from .models.blend.model import Blend as Blend
+from .models.factors import SocialMF as SocialMF
+from .models.factors import TrustSVD as TrustSVD
+from .models.neighbours.hcf import FPCC as FPCC
+from .models.neighbours.hcf import RTCF as RTCF
+from .models.neighbours.hcf import HybridCF as HybridCF
+from .models.neighbours.hcf import ImprovedCF as ImprovedCF
+from .models.neighbours.hcf import TraditionalCF as TraditionalCF
+from .models.neighbours.ncut import NCut as NCut
+from .models.propagation.iratr import IRATR as IRATR
+from .models.propagation.moletrust import MoleTrust as MoleTrust
+from .models.propagation.tidaltrust import TidalTrust as TidalTrust
+from .models.propagation.trustwalker import TrustWalker as TrustWalker
+from .models.propagation.trustwalker_list import TrustWalkerList as TrustWalkerList
+from .models.registry import create as create
+from .models.registry import load as load
+from .models.results import Explanation as Explanation
+from .models.results import Prediction as Prediction
+from .support.threads import set_threads as set_threads
+
+__version__: str

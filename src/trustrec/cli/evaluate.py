@@ -1,0 +1,236 @@
+"""Commands that compare and tune models."""
+
+from contextlib import nullcontext
+from pathlib import Path
+from textwrap import fill
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+import typer
+
+from trustrec.cli.console import note
+from trustrec.cli.options import (
+    DataArgument,
+    Format,
+    FormatOption,
+    ModelOption,
+    OutputOption,
+    RayOption,
+    Reading,
+    ReportOption,
+    SetOption,
+    ThreadsOption,
+    assignments,
+    build_model,
+    reads_data,
+)
+from trustrec.cli.output import emit
+from trustrec.cli.own_models import load_model
+from trustrec.cli.ray import on_ray
+from trustrec.errors import InputError
+from trustrec.models.registry import DEFAULT_MODEL
+from trustrec.support.wording import printable
+
+if TYPE_CHECKING:
+    from trustrec.data.dataset import Dataset
+    from trustrec.evaluation.results import Evaluation
+
+
+def _option(about: str, metavar: str | None = None, *names: str) -> Any:
+    return typer.Option(*names, help=about, metavar=metavar, show_default=False)
+
+
+Task = Annotated[
+    Literal["rating", "ranking"] | None, _option("By default rating, or ranking for counts.")
+]
+TestShare = Annotated[float | None, _option("The share that holdout and time test: 0.2.", "SHARE")]
+TestFile = Annotated[str | None, _option("Your own test ratings, in place of a protocol.", "FILE")]
+ListLength = Annotated[int | None, _option("The length of a list: 10.", "N", "-n")]
+Relevant = Annotated[
+    Literal["liked", "all", "graded"] | None,
+    _option("The test ratings that a list should find. By default, the scale's top quarter."),
+]
+MaxUsers = Annotated[int | None, _option("Score the lists of only N users in each split.", "N")]
+Seed = Annotated[int, typer.Option(metavar="N", help="Fixes splits, samples and intervals.")]
+
+
+@reads_data
+def evaluate(
+    data: DataArgument,
+    reading: Reading,
+    models: Annotated[
+        list[str] | None,
+        _option(
+            "A model, or your own class as FILE.py:CLASS. Repeat it to compare several. "
+            "By default, the default model and a baseline.",
+            "NAME[:KEY=VALUE,...]",
+            "--model",
+        ),
+    ] = None,
+    predictions: Annotated[
+        list[Path] | None, _option("Score results made elsewhere on the exported splits.", "FILE")
+    ] = None,
+    task: Task = None,
+    protocol: Annotated[
+        Literal["kfold", "holdout", "loo", "time"] | None, _option("How to split: kfold.")
+    ] = None,
+    folds: Annotated[int | None, _option("The number of folds: 5.", "N")] = None,
+    test_share: TestShare = None,
+    test: TestFile = None,
+    n: ListLength = None,
+    relevant: Relevant = None,
+    max_users: MaxUsers = None,
+    seed: Seed = 0,
+    ablate_trust: Annotated[
+        bool,
+        _option("Does trust help? Compare with no graph and a shuffle.", None, "--ablate-trust"),
+    ] = False,
+    fake_accounts: Annotated[
+        bool, _option("How far do fake accounts move each model?", None, "--fake-accounts")
+    ] = False,
+    export_splits: Annotated[
+        Path | None,
+        _option("Write the splits to a new folder, and score only named models.", "DIR"),
+    ] = None,
+    per_user: Annotated[Path | None, _option("Write each user's metrics.", "FILE")] = None,
+    record: Annotated[
+        Path | None, _option("Write hashes, seed, settings, version and timings as JSON.", "FILE")
+    ] = None,
+    report: ReportOption = None,
+    output: OutputOption = None,
+    form: FormatOption = Format.TABLE,
+    threads: ThreadsOption = None,
+    ray: RayOption = None,
+) -> None:
+    """Compare models on held-out ratings."""
+    import trustrec as tr
+    from trustrec.evaluation.plan import Plan
+    from trustrec.evaluation.record import write_record
+
+    check_targets([output, per_user], report, record)
+    adapters = [load_model(spec) for spec in models or []]
+    for path in predictions or []:
+        adapters.append(tr.Predictions(path, path.stem))
+        for text in adapters[-1].notes:
+            note(text)
+    dataset = reading.load(data)
+    options: dict[str, Any] = {"task": task, "protocol": protocol, "folds": folds, "seed": seed}
+    options |= {"test_share": test_share, "test": _test_set(reading, test, dataset)}
+    options |= {"n": n, "relevant": relevant, "max_users": max_users}
+    if export_splits is not None:
+        for text in tr.export_splits(dataset, export_splits, **options):
+            note(text)
+        note(f"Wrote the splits to {export_splits}.")
+        if not (
+            adapters or ablate_trust or fake_accounts or report or output or per_user or record
+        ):
+            return
+    if not adapters:
+        baseline = "popular" if Plan.of(dataset, **options).ranks else "bias"
+        adapters = [DEFAULT_MODEL] if ablate_trust else [DEFAULT_MODEL, baseline]
+    options |= {"ablate_trust": ablate_trust, "fake_accounts": fake_accounts}
+    with nullcontext() if ray is None else on_ray(ray) as runner:
+        result = tr.evaluate(adapters, dataset, runner=runner, **options)
+    if per_user is not None:
+        emit(result.per_user("polars"), form, per_user)
+    if record is not None:
+        write_record({**result.record, "timings": result.timings("polars").to_dicts()}, record)
+    if report is not None:
+        result.report(report)
+        note(f"Wrote the report to {report}.")
+    _show(result, form, output)
+
+
+def _show(result: "Evaluation", form: Format, output: Path | None) -> None:
+    """People get every table and the verdict. A program gets one table, and the rest as notes."""
+    note(f"{result.plan}.")
+    for text in result.notes:
+        note(text)
+    for *trial, fitting, answering in result.timings("polars").rows():
+        note(f"{', '.join(trial)}: {fitting:.2f} s to fit, {answering:.2f} s to answer.")
+    if form is not Format.TABLE or output is not None:
+        emit(result.to_frame("polars") if result.attacks is None else result.attacks, form, output)
+        for conclusion in result.conclusions:
+            note(str(conclusion))
+        return
+    for table in result.shown:
+        emit(table, form)
+        print()
+    for conclusion in result.conclusions:
+        print(printable(conclusion.headline), fill(printable(conclusion.text), 100), sep=".\n")
+
+
+@reads_data
+def tune(
+    data: DataArgument,
+    reading: Reading,
+    model: ModelOption,
+    changes: SetOption = None,
+    trials: Annotated[int, typer.Option(metavar="N", help="How many settings to try.")] = 30,
+    task: Task = None,
+    protocol: Annotated[
+        Literal["holdout", "time"] | None, _option("How to split: holdout.")
+    ] = None,
+    test_share: TestShare = None,
+    test: TestFile = None,
+    n: ListLength = None,
+    relevant: Relevant = None,
+    max_users: MaxUsers = None,
+    seed: Seed = 0,
+    report: ReportOption = None,
+    output: OutputOption = None,
+    form: FormatOption = Format.TABLE,
+    threads: ThreadsOption = None,
+) -> None:
+    """Search a model's settings, and print the best as `fit --model` takes them.
+
+    Settings that you give stay fixed. With --format csv or json, or with -o, you get every trial.
+    """
+    import trustrec as tr
+
+    check_targets([output], report)
+    start = build_model(model, changes)
+    given = [piece for piece in (*model.partition(":")[2].split(","), *(changes or [])) if piece]
+    dataset = reading.load(data)
+    result = tr.tune(
+        start,
+        dataset,
+        trials=trials,
+        fixed=assignments(given, "--set"),
+        task=task,
+        protocol=protocol,
+        test_share=test_share,
+        test=_test_set(reading, test, dataset),
+        n=n,
+        relevant=relevant,
+        max_users=max_users,
+        seed=seed,
+    )
+    if report is not None:
+        result.report(report)
+        note(f"Wrote the report to {report}.")
+    note(fill(str(result.conclusion), 100))
+    if form is not Format.TABLE or output is not None:
+        emit(result.to_frame("polars"), form, output)
+    if form is Format.TABLE:
+        print(result.spec)
+
+
+def _test_set(reading: Reading, source: str | None, data: "Dataset") -> "Dataset | None":
+    if source is None:
+        return None
+    alike = {name: getattr(reading, name) for name in ("columns", "scale", "dates", "encoding")}
+    return Reading(**alike, implicit=data.implicit).load(source)
+
+
+def check_targets(tables: list[Path | None], report: Path | None, *others: Path | None) -> None:
+    """Refuse a file that could not be written, before the long work and any other output."""
+    from trustrec.io.writers import ending_of
+    from trustrec.reports.page import require_reports
+
+    for table in filter(None, tables):
+        ending_of(table)
+    if report is not None:
+        require_reports()
+    for path in filter(None, (*tables, report, *others)):
+        if path.is_dir() or not path.parent.is_dir():
+            raise InputError(f"Cannot write {path}: name a file in a folder that exists.")

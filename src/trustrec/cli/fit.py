@@ -1,0 +1,111 @@
+"""Commands that look at data, choose a model and fit it."""
+
+import math
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from trustrec.cli.console import note
+from trustrec.cli.options import (
+    DataArgument,
+    Format,
+    FormatOption,
+    ModelOption,
+    OutputOption,
+    Reading,
+    SetOption,
+    ThreadsOption,
+    build_model,
+    reads_data,
+)
+from trustrec.cli.output import emit
+from trustrec.errors import InputError
+from trustrec.models.registry import DEFAULT_MODEL, MODELS, model_class
+
+if TYPE_CHECKING:
+    from trustrec.models.settings import Setting
+
+
+def models(
+    name: Annotated[
+        str | None, typer.Argument(metavar="[NAME]", help="Show this model's settings.")
+    ] = None,
+    form: FormatOption = Format.TABLE,
+) -> None:
+    """List the models, or the settings of one."""
+    from inspect import getdoc
+
+    import polars as pl
+
+    if name is None:
+        about = [(getdoc(model_class(one)) or "").partition("\n")[0] for one in MODELS]
+        emit(pl.DataFrame({"model": list(MODELS), "about": about}), form)
+        note(f"The default is {DEFAULT_MODEL}. For a model's settings, run: trustrec models NAME")
+        return
+    chosen = model_class(name)
+    if form is Format.TABLE:
+        print(getdoc(chosen), end="\n\n")
+    rows = [
+        (key, _as_typed(setting.default), _allowed(setting), setting.about)
+        for key, setting in chosen.declared.items()
+    ]
+    emit(pl.DataFrame(rows, ["setting", "default", "values", "about"], orient="row"), form)
+
+
+def _allowed(setting: "Setting") -> str:
+    if isinstance(setting.default, bool):
+        return "true, false"
+    if isinstance(setting.default, tuple):
+        return "ids"
+    if setting.choices:
+        return ", ".join(setting.choices)
+    top = "up" if math.isinf(setting.high) else f"to {setting.high:.12g}"
+    return "a number" if math.isinf(setting.low) else f"{setting.low:.12g} {top}"
+
+
+def _as_typed(value: object) -> str:
+    """A setting's value as --set takes it."""
+    return ",".join(value) if isinstance(value, tuple) else str(value).lower()
+
+
+@reads_data
+def inspect(
+    data: DataArgument,
+    reading: Reading,
+    form: FormatOption = Format.TABLE,
+    output: OutputOption = None,
+    seed: Annotated[int, typer.Option(min=0, help="For the samples of users and links.")] = 0,
+) -> None:
+    """Show how the data was read, what it holds, and whether linked users are alike."""
+    from trustrec.evaluation import inspection
+
+    as_text = form is Format.TABLE and output is None
+    found = inspection.inspect(reading.load(data, quiet=as_text), seed=seed)
+    if as_text:
+        print(found)
+        return
+    emit(found.to_frame(), form, output)
+    for warning in found.warnings:
+        note(warning)
+
+
+@reads_data
+def fit(
+    data: DataArgument,
+    reading: Reading,
+    output: Annotated[Path, typer.Option("--output", "-o", help="Where to save the model.")],
+    model: ModelOption = DEFAULT_MODEL,
+    changes: SetOption = None,
+    threads: ThreadsOption = None,
+) -> None:
+    """Fit a model and save it."""
+    unfitted = build_model(model, changes)
+    for source in filter(None, (data, reading.trust, reading.user_names, reading.item_names)):
+        if output.is_file() and Path(source).is_file() and output.samefile(source):
+            raise InputError(f"{output} is one of the input files. Save the model elsewhere.")
+    if not output.parent.is_dir():
+        raise InputError(f"Cannot write {output}: there is no folder {output.parent}.")
+    fitted = unfitted.fit(reading.load(data))
+    fitted.save(output)
+    note(f"Saved {fitted.name} to {output}, fitted on {fitted.data.summary}.")

@@ -1,0 +1,60 @@
+"""What `--ray` changes in a command: where the work runs, and how its result is written."""
+
+import codecs
+import shutil
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, redirect_stdout
+from pathlib import Path
+from tempfile import TemporaryFile
+from typing import TYPE_CHECKING
+
+from trustrec.cli.console import note
+from trustrec.cli.options import Format
+from trustrec.cli.output import emit
+from trustrec.support.wording import counted
+
+if TYPE_CHECKING:
+    from trustrec.batch.cluster import Cluster
+    from trustrec.batch.parts import Parts
+
+
+@contextmanager
+def on_ray(address: str) -> Iterator["Cluster"]:
+    from trustrec.batch.cluster import Cluster
+
+    # Ray prints its warnings, such as that of a lost worker, where the results go.
+    with redirect_stdout(sys.stderr), Cluster(address) as cluster:
+        yield cluster
+
+
+def emit_from_ray(
+    ask: Callable[["Cluster"], "Parts"],
+    address: str,
+    form: Format,
+    output: Path | None,
+    decimals: int,
+) -> None:
+    """Like `emit`. Nothing reaches standard output until the job is complete."""
+    import polars as pl
+
+    from trustrec.batch.parts import check_target
+
+    if output is not None:
+        check_target(output)
+        with on_ray(address) as cluster:
+            parts = ask(cluster)
+            notes = [*parts.write(output), f"Wrote {counted(parts.rows, 'row')} to {output}."]
+    elif form is Format.TABLE:
+        with on_ray(address) as cluster:
+            table, notes = pl.concat(ask(cluster)), []
+        emit(table, form, decimals=decimals)
+    else:
+        with TemporaryFile() as spool:
+            with on_ray(address) as cluster:
+                notes = ask(cluster).write_text(spool, f".{form}")
+            spool.write(b"\n" if form is Format.JSON else b"")
+            spool.seek(0)
+            shutil.copyfileobj(codecs.getreader("utf-8")(spool), sys.stdout)
+    for text in notes:
+        note(text)

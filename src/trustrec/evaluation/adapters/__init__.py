@@ -1,0 +1,1 @@
+"""One interface over whatever takes part in a comparison: models, classes and finished results."""

@@ -1,0 +1,112 @@
+"""The one interface through which a comparison fits and questions whatever takes part in it."""
+
+import copy
+from collections import Counter
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from trustrec.batch.runner import Runner
+from trustrec.errors import InputError
+from trustrec.evaluation.plan import Plan
+from trustrec.evaluation.splits import Split
+from trustrec.models.base import Model
+from trustrec.support.arrays import Flags, Floats, Indices
+
+
+class Rated(NamedTuple):
+    rating: Floats
+    covered: Flags
+
+
+class Ranked(NamedTuple):
+    item: Indices
+    """A row for each user, best first, with -1 for an empty place."""
+    own: Indices
+    """How many places of each row were filled from the adapter's own evidence."""
+
+
+class Adapter:
+    """A model, a class of the caller's own, or predictions made elsewhere."""
+
+    learns = True
+    """Whether it can be fitted again on changed data."""
+    leaves_one_out = False
+
+    def __init__(self, label: str) -> None:
+        self.label = label
+        self.incidents: Counter[str] = Counter()
+        """What was missing or set aside, and how often. Fitted copies count here too."""
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return {}
+
+    def can(self, task: str) -> bool:
+        return True
+
+    def check(self, plan: Plan) -> None:
+        """Refuse a plan that cannot be followed, before any work is done."""
+        if plan.protocol == "loo" and not plan.ranks and not self.leaves_one_out:
+            raise InputError(
+                f"{self.label} would need a refit for every rating, so it has no leave-one-out. "
+                "Use the protocol kfold or holdout, or a model such as h-cf or bias."
+            )
+
+    def fitted(self, split: Split, fold: int = 1) -> Self:
+        """A copy that is ready for one split, so that nothing carries over to the next."""
+        ready = copy.copy(self)
+        ready.split = split
+        ready._fit(fold)
+        return ready
+
+    split: Split
+
+    def _fit(self, fold: int) -> None:
+        raise NotImplementedError
+
+    def rate(self, users: Indices, items: Indices) -> Rated:
+        raise NotImplementedError
+
+    def rank(self, users: Indices, n: int) -> Ranked:
+        raise NotImplementedError
+
+
+class ModelAdapter(Adapter):
+    def __init__(self, model: Model, runner: Runner | None = None) -> None:
+        changes = ",".join(assignments(model.changed_settings))
+        name = getattr(model, "name", type(model).__name__)
+        super().__init__(f"{name}:{changes}" if changes else name)
+        self.model, self.runner = model, runner or Runner()
+        self.leaves_one_out = model.leaves_one_out
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return self.model.settings
+
+    def _fit(self, fold: int) -> None:
+        self.model = copy.deepcopy(self.model).fit(self.split.train)
+
+    def rate(self, users: Indices, items: Indices) -> Rated:
+        if self.split.leave_out:
+            answers = self.runner.leave_one_out(self.model)
+        else:
+            answers = self.runner.estimate(self.model, users, items)
+        return Rated(answers.rating, answers.covered)
+
+    def rank(self, users: Indices, n: int) -> Ranked:
+        lists = self.runner.shortlist(self.model, users, n)
+        filled = np.arange(lists.item.shape[1]) < lists.filled[:, None]
+        own = lists.filled if self.model.name == "popular" else lists.own
+        return Ranked(np.where(filled, lists.item, -1), own)
+
+
+def assignments(settings: dict[str, Any]) -> list[str]:
+    """Settings as the KEY=VALUE pieces that the command line takes."""
+
+    def spell(value: Any) -> str:
+        if isinstance(value, tuple):
+            return ",".join(value)
+        return str(value).lower() if isinstance(value, bool) else str(value)
+
+    return [f"{name}={spell(value)}" for name, value in settings.items()]

@@ -1,0 +1,1 @@
+"""What the methods share. It works on indices, and knows no particular method."""

@@ -1,0 +1,162 @@
+"""Top-n lists under construction. Every model's kernel offers its candidates here."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from trustrec.data.dataset import Dataset
+from trustrec.data.rows import Rows, find
+from trustrec.support.arrays import Array, Flags, Floats, Indices
+from trustrec.support.jit import inline, kernel
+
+_PRECISION = 1e10  # scores that differ only by rounding noise are ties
+
+
+class Lists(NamedTuple):
+    """One list for each user. Until `close`, a row is a heap whose root is its worst entry."""
+
+    users: Indices
+    filled: Indices
+    own: Indices
+    """How many of each list came from the model. The rest are popular items."""
+    item: Indices
+    score: Floats
+    support: Floats
+
+    def piece(self, rows: slice) -> "Lists":
+        return Lists._make(array[rows] for array in self)
+
+
+class ItemFilter(NamedTuple):
+    """What may be listed, and how ties break."""
+
+    seen: Rows
+    dismissed: Rows
+    raters: Indices
+    barred: Flags
+    id_order: Indices
+    user_count: int
+
+
+def new_lists(users: Indices, n: int) -> Lists:
+    shape = (len(users), n)
+    filled, own = np.zeros((2, len(users)), np.int32)
+    return Lists(users, filled, own, np.full(shape, -1, np.int32), np.zeros(shape), np.zeros(shape))
+
+
+def new_item_filter(
+    data: Dataset, allow: Array | None = None, deny: Array | None = None
+) -> ItemFilter:
+    """`allow` and `deny` are item indices, in which -1 is ignored."""
+    barred = data.withdrawn
+    if allow is not None:
+        barred = np.ones_like(barred)
+        known = allow[allow >= 0]
+        barred[known] = data.withdrawn[known]
+    if deny is not None:
+        barred = barred.copy()
+        barred[deny[deny >= 0]] = True
+    seen, raters = data.tables.by_user, data.tables.by_item.length
+    return ItemFilter(seen, data.dismissed, raters, barred, data.items.order, data.users.count)
+
+
+@inline
+def may_list(allowed: ItemFilter, user: int, item: int) -> bool:
+    if allowed.barred[item] or allowed.raters[item] == 0:
+        return False
+    return find(allowed.seen, user, item) < 0 and find(allowed.dismissed, user, item) < 0
+
+
+@inline
+def _entry(lists: Lists, row: int, place: int) -> tuple[int, float, float]:
+    return lists.item[row, place], lists.score[row, place], lists.support[row, place]
+
+
+@inline
+def _put(lists: Lists, row: int, place: int, entry: tuple[int, float, float]) -> None:
+    lists.item[row, place], lists.score[row, place], lists.support[row, place] = entry
+
+
+@inline
+def _beats(
+    allowed: ItemFilter, one: tuple[int, float, float], other: tuple[int, float, float]
+) -> bool:
+    if one[1] != other[1]:
+        return one[1] > other[1]
+    if one[2] != other[2]:
+        return one[2] > other[2]
+    return bool(allowed.id_order[one[0]] < allowed.id_order[other[0]])
+
+
+@kernel
+def _sink(
+    lists: Lists, allowed: ItemFilter, row: int, size: int, entry: tuple[int, float, float]
+) -> None:
+    """Put `entry` in the root's place and restore the heap of `size` entries."""
+    place = 0
+    while 2 * place + 1 < size:
+        child = 2 * place + 1
+        if child + 1 < size:
+            child += _beats(allowed, _entry(lists, row, child), _entry(lists, row, child + 1))
+        if not _beats(allowed, entry, _entry(lists, row, child)):
+            break
+        _put(lists, row, place, _entry(lists, row, child))
+        place = child
+    _put(lists, row, place, entry)
+
+
+@kernel
+def _admit(lists: Lists, allowed: ItemFilter, row: int, entry: tuple[int, float, float]) -> None:
+    place = lists.filled[row]
+    full = place == lists.item.shape[1]
+    if full and not _beats(allowed, entry, _entry(lists, row, 0)):
+        return
+    if not may_list(allowed, lists.users[row], entry[0]):
+        return
+    if full:
+        _sink(lists, allowed, row, place, entry)
+        return
+    lists.filled[row] += 1
+    while place and _beats(allowed, _entry(lists, row, (place - 1) // 2), entry):
+        _put(lists, row, place, _entry(lists, row, (place - 1) // 2))
+        place = (place - 1) // 2
+    _put(lists, row, place, entry)
+
+
+@inline
+def entry_bar(lists: Lists, row: int) -> float:
+    """A score below this cannot enter the list."""
+    full = lists.filled[row] == lists.item.shape[1]
+    return lists.score[row, 0] - 1 / _PRECISION if full else -np.inf
+
+
+@inline
+def offer(
+    lists: Lists, allowed: ItemFilter, row: int, item: int, score: float, support: float
+) -> None:
+    """Put an item in a user's list if it is allowed and good enough. Offer each item once."""
+    if score >= entry_bar(lists, row):
+        rounded = np.rint(np.float64(score) * _PRECISION) / _PRECISION
+        _admit(lists, allowed, row, (np.int32(item), rounded, np.float64(support)))  # type: ignore[arg-type]
+
+
+@kernel
+def close(lists: Lists, allowed: ItemFilter, popular: Indices, listed: Flags) -> None:
+    """Sort each list, best first, and fill it from `popular`. `listed` is scratch, all false."""
+    for row in range(len(lists.users)):
+        own = lists.own[row] = lists.filled[row]
+        for size in range(own - 1, 0, -1):
+            last = _entry(lists, row, size)
+            _put(lists, row, size, _entry(lists, row, 0))
+            _sink(lists, allowed, row, size, last)
+        for place in range(own):
+            listed[lists.item[row, place]] = True
+        for item in popular:
+            if lists.filled[row] == lists.item.shape[1] or allowed.raters[item] == 0:
+                break
+            if not listed[item] and may_list(allowed, lists.users[row], item):
+                share = allowed.raters[item] / allowed.user_count
+                _put(lists, row, lists.filled[row], (item, share, 0.0))
+                lists.filled[row] += 1
+        for place in range(own):
+            listed[lists.item[row, place]] = False

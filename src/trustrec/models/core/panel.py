@@ -1,0 +1,131 @@
+"""A weighted panel of people, whose mean rating of an item is the prediction.
+
+The methods that use it differ only in whom they seat for a user, and with what weight.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from trustrec.data.rows import Rows, Tables, find, length, row_mean, span
+from trustrec.data.sparse_set import SparseSet, clear, mark, new_sparse_set, slot_of
+from trustrec.graph.search import Reach, path_to
+from trustrec.models.core.lists import ItemFilter, Lists, offer
+from trustrec.models.method import Pairs
+from trustrec.models.results import Part, Person
+from trustrec.support.arrays import Floats
+from trustrec.support.jit import inline, kernel
+
+
+class Panel(NamedTuple):
+    people: SparseSet
+    weight: Floats
+    """For each slot of `people`."""
+    centred: bool
+    """Votes are deviations from each voter's mean, added to the user's own if they have one."""
+    items: SparseSet
+    tally: Floats
+    """For each slot of `items`: the weighted sum of votes, and the sum of absolute weights."""
+
+
+def new_panel(tables: Tables, people: SparseSet | None = None, *, centred: bool = False) -> Panel:
+    users, items = len(tables.by_user.length), len(tables.by_item.length)
+    people = people or new_sparse_set(users)
+    return Panel(people, np.empty(users), centred, new_sparse_set(items), np.empty((items, 2)))
+
+
+@kernel
+def mark_items_of(items: SparseSet, ratings: Rows, people: SparseSet) -> None:
+    """Make the items that any of `people` rated the only members of `items`."""
+    clear(items)
+    for person in people.members[: people.size[0]]:
+        for at in span(ratings, person):
+            mark(items, ratings.column[at])
+
+
+@inline
+def seat(panel: Panel, person: int, weight: float) -> None:
+    """Add weight to a person's seat."""
+    before = panel.weight[slot_of(panel.people, person)] if panel.people.place[person] else 0.0
+    panel.weight[mark(panel.people, person)] = before + weight
+
+
+@inline
+def _zero_point(ratings: Rows, person: int, centred: bool) -> float:
+    return row_mean(ratings, person, 0.0) if centred else 0.0
+
+
+@kernel
+def answer(tables: Tables, pairs: Pairs, start: int, end: int, panel: Panel) -> None:
+    """Answer a run of pairs of the user for whom the panel sits."""
+    ratings, raters, user = tables.by_user, tables.by_item, pairs.users[start]
+    for pair in range(start, end):
+        own = find(ratings, user, pairs.items[pair]) if pairs.leave_out else -1
+        rated = length(ratings, user) - (own >= 0)
+        centred = panel.centred and rated > 0
+        votes = weights = level = 0.0
+        for at in span(raters, pairs.items[pair]):
+            slot = slot_of(panel.people, raters.column[at])
+            if slot >= 0:
+                vote = raters.value[at] - _zero_point(ratings, raters.column[at], centred)
+                votes += panel.weight[slot] * vote
+                weights += abs(panel.weight[slot])
+        if centred:
+            level = (ratings.total[user] - (ratings.value[own] if own >= 0 else 0.0)) / rated
+        if weights > 0:
+            pairs.rating[pair] = level + votes / weights
+
+
+@kernel
+def tally_items(ratings: Rows, centred: bool, panel: Panel) -> None:
+    """Count the panel's votes on everything that it has rated."""
+    items, tally = panel.items, panel.tally
+    clear(items)
+    for place, person in enumerate(panel.people.members[: panel.people.size[0]]):
+        weight, zero = panel.weight[place], _zero_point(ratings, person, centred)
+        for at in span(ratings, person):
+            slot = slot_of(items, ratings.column[at])
+            if slot < 0:
+                slot = mark(items, ratings.column[at])
+                tally[slot, 0] = tally[slot, 1] = 0.0
+            tally[slot, 0] += weight * (ratings.value[at] - zero)
+            tally[slot, 1] += abs(weight)
+
+
+@kernel
+def offer_items(tables: Tables, lists: Lists, allowed: ItemFilter, row: int, panel: Panel) -> None:
+    """Offer everything that the panel has rated to one list."""
+    ratings, items, tally = tables.by_user, panel.items, panel.tally
+    centred = panel.centred and length(ratings, lists.users[row]) > 0
+    tally_items(ratings, centred, panel)
+    level = _zero_point(ratings, lists.users[row], centred)
+    for slot, item in enumerate(items.members[: items.size[0]]):
+        if tally[slot, 1] > 0:
+            offer(
+                lists, allowed, row, item, level + tally[slot, 0] / tally[slot, 1], tally[slot, 1]
+            )
+
+
+def panel_parts(
+    tables: Tables, user: int, item: int, panel: Panel, weight_name: str, reach: Reach | None = None
+) -> list[Part]:
+    """The terms of `answer`, heaviest voter first. Those in `reach` are shown with their path."""
+    ratings, raters = tables.by_user, tables.by_item
+    start = raters.start[item]
+    rated = slice(start, start + raters.length[item])
+    slots = panel.people.place[raters.column[rated]] - 1
+    seated = slots >= 0
+    people, given = raters.column[rated][seated], raters.value[rated][seated]
+    weights = panel.weight[slots[seated]]
+    centred = panel.centred and ratings.length[user] > 0
+    zeros = ratings.total[people] / ratings.length[people] if centred else 0
+    terms = weights * (given - zeros) / np.abs(weights).sum()
+    parts = []
+    if centred:
+        parts.append(Part("your mean rating", float(ratings.total[user] / ratings.length[user])))
+    for at in np.argsort(-np.abs(weights), kind="stable"):
+        voter, term = int(people[at]), float(terms[at])
+        path = path_to(reach, voter) if reach and reach.people.place[voter] else ((), ())
+        person = Person(voter, float(given[at]), term, *path)
+        parts.append(Part("rater", term, (person,), {weight_name: float(weights[at])}))
+    return parts

@@ -1,0 +1,1 @@
+"""Methods that weigh people by how alike their ratings are."""

@@ -1,0 +1,1 @@
+"""Methods that carry trust along paths and walks."""

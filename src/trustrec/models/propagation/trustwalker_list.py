@@ -1,0 +1,104 @@
+"""TrustWalkerList, a reconstruction of the top-n walk of Jamali and Ester (RecSys 2009)."""
+
+from typing import NamedTuple
+
+from trustrec.data.rows import Tables, length
+from trustrec.data.sparse_set import clear, run_end
+from trustrec.graph.search import Reach, new_reach
+from trustrec.graph.walk import Walk, move_on, new_walk, set_out
+from trustrec.models.core.lists import ItemFilter, Lists
+from trustrec.models.core.panel import Panel, answer, new_panel, offer_items, panel_parts, seat
+from trustrec.models.core.pearson import (
+    EVERYONE,
+    Correlations,
+    correlate_user,
+    new_correlations,
+    similarity,
+)
+from trustrec.models.method import Pairs
+from trustrec.models.propagation.trustwalker import Walker
+from trustrec.models.results import Part
+from trustrec.models.settings import setting
+from trustrec.support.jit import kernel
+from trustrec.support.vectors import sigmoid
+
+
+class Scratch(NamedTuple):
+    walk: Walk
+    correlations: Correlations
+    panel: Panel
+    reach: Reach
+
+
+@kernel
+def _seat_stops(tables: Tables, user: int, scratch: Scratch) -> None:
+    """Weight each person by the chance that the walk stops with them."""
+    walk = scratch.walk
+    clear(scratch.panel.people)
+    if length(tables.trusts, user) == 0:
+        return
+    correlate_user(tables, user, EVERYONE, scratch.correlations)
+    places, step = move_on(tables.trusts, set_out(tables.distrusts, user, walk), 0, walk), 1
+    while places:
+        readiness = sigmoid(step / 2)
+        for place, person in enumerate(walk.user[:places]):
+            stops = (
+                walk.chance[place] * readiness * (1 + similarity(scratch.correlations, person)) / 2
+            )
+            if person != user and stops > 0:
+                seat(scratch.panel, person, stops)
+                walk.chance[place] -= stops
+        places, step = move_on(tables.trusts, places, step, walk), step + 1
+
+
+@kernel
+def _predict(tables: Tables, pairs: Pairs, scratch: Scratch) -> None:
+    start = 0
+    while start < len(pairs.users):
+        end = run_end(pairs.users, start)
+        _seat_stops(tables, pairs.users[start], scratch)
+        answer(tables, pairs, start, end, scratch.panel)
+        start = end
+
+
+@kernel
+def _rank(tables: Tables, lists: Lists, allowed: ItemFilter, scratch: Scratch) -> None:
+    for row, user in enumerate(lists.users):
+        _seat_stops(tables, user, scratch)
+        offer_items(tables, lists, allowed, row, scratch.panel)
+
+
+class TrustWalkerList(Walker):
+    """Random walks along trust that stop at a person and return all of their ratings.
+
+    sum(p r) / sum(p), where a walk stops at step k with chance (0.5 + sim / 2) sigmoid(k / 2)
+    """
+
+    name = "trustwalker-list"
+
+    walks: int = setting(
+        default=1000,
+        about="Chances below 1 / walks are sampled; the rest are exact",
+        low=1,
+        high=10**9,
+        search=(100, 3000),
+    )
+
+    def _new_scratch(self) -> Scratch:
+        users = len(self.data.users)
+        walk = new_walk(users, self.walks, self.max_hops, self.seed)
+        return Scratch(
+            walk, new_correlations(users), new_panel(self.data.tables), new_reach(users, 1)
+        )
+
+    def _predict(self, pairs: Pairs) -> None:
+        _predict(self.data.tables, pairs, self.scratch)
+
+    def _rank(self, lists: Lists, allowed: ItemFilter) -> None:
+        _rank(self.data.tables, lists, allowed, self.scratch)
+
+    def _explain(self, user: int, item: int) -> list[Part]:
+        tables, scratch = self.data.tables, self.scratch
+        _seat_stops(tables, user, scratch)
+        reach = self._paths(user, scratch.reach)
+        return panel_parts(tables, user, item, scratch.panel, "share of walks", reach)

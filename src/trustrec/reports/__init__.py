@@ -1,0 +1,1 @@
+"""Tables to HTML pages and plots."""
