@@ -5,10 +5,10 @@ INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --e
 
 .PHONY: demo test lint soak bench
 
-demo: $(VENV)/.core $(VENV)/.kernels
+demo: $(VENV)/.core
 	$(BIN)/trustrec demo
 
-test: $(VENV)/.dev $(VENV)/.kernels
+test: $(VENV)/.dev
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
 lint: $(VENV)/.dev
@@ -17,10 +17,11 @@ lint: $(VENV)/.dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-soak: $(VENV)/.dev $(VENV)/.kernels
+soak: $(VENV)/.dev
 	$(BIN)/pytest -m soak
+	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest tests/test_contract.py
 
-bench: $(VENV)/.bench $(VENV)/.kernels
+bench: $(VENV)/.bench
 	$(BIN)/python -m benchmarks $(ARGS)
 
 $(BIN)/python:
@@ -32,9 +33,4 @@ $(VENV)/.core: pyproject.toml constraints.txt | $(BIN)/python
 
 $(VENV)/.dev $(VENV)/.bench: $(VENV)/.%: pyproject.toml constraints.txt | $(BIN)/python
 	$(INSTALL) '.[$*]'
-	@touch $@
-
-# Numba notices a change to a kernel's own file, but not to the helpers it inlines from others.
-$(VENV)/.kernels: $(shell grep -rl --include='*.py' 'jit' src) | $(BIN)/python
-	@find src -name '*.nb[ic]' -delete
 	@touch $@
