@@ -17,6 +17,7 @@ from threadpoolctl import threadpool_limits
 import trustrec as tr
 from benchmarks.accuracy import N
 from trustrec.data.rows import Entries
+from trustrec.models.base import by_index
 
 
 def triples(entries: Entries) -> list[tuple[int, int, float]]:
@@ -36,11 +37,11 @@ class Ours:
         self.model = tr.create(self.name).fit(self.train)
 
     def rate(self, users: np.ndarray, items: np.ndarray) -> np.ndarray:
-        return self.model.estimate(users, items).rating
+        return by_index(self.model).estimate(users, items).rating
 
     def rank(self, users: np.ndarray) -> np.ndarray:
         self.train._derived.clear()  # or a repeat would find the items already sorted
-        lists = self.model.shortlist(users, N)
+        lists = by_index(self.model).top_n(users, N)
         return np.where(np.arange(N) < lists.filled[:, None], lists.item, -1)
 
 

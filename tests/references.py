@@ -5,6 +5,8 @@ from itertools import pairwise
 
 import pytest
 
+from trustrec.models.base import by_index
+
 WEIGHTS = (0.25, 0.5, 1.0, 1.5, 3.0, -1.0)
 
 
@@ -66,7 +68,7 @@ def weights_along(world, path):
 def assert_matches(model, world, reference, tolerance=1e-9):
     """`reference(user)` maps each item to its prediction or None. Lists must agree with it too."""
     data = model.data
-    listed = model.shortlist(data.users.indices(data.users.at()), len(world.items))
+    listed = by_index(model).top_n(data.users.indices(data.users.at()), len(world.items))
     pairs = [(user, item) for user in world.users for item in world.items]
     answers = {row[:2]: row[2:] for row in model.predict_many(pairs).rows()}
     for user in world.users:
@@ -74,7 +76,7 @@ def assert_matches(model, world, reference, tolerance=1e-9):
         own = {
             item: answers[user, item][0]
             for item in world.items
-            if answers[user, item][1] in model.sources[:-2]
+            if answers[user, item][1] in by_index(model).sources[:-2]
         }
         assert own == pytest.approx(expected, abs=tolerance)
         row = data.users.index(user)

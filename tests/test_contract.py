@@ -1,9 +1,11 @@
 """What every model promises."""
 
+import copy
 import math
+import pickle
 import subprocess
 import sys
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 import pandas as pd
@@ -11,10 +13,12 @@ import polars as pl
 import pyarrow as pa
 import pytest
 from polars.testing import assert_frame_equal
+from sklearn.base import clone
 from worlds import World, random_world
 
 import trustrec as tr
 from trustrec.data.synthetic import community
+from trustrec.models.base import by_index
 from trustrec.models.registry import MODELS
 
 pytestmark = pytest.mark.filterwarnings("ignore::trustrec.errors.DataWarning")
@@ -157,7 +161,7 @@ def test_lists_agree_with_batches_and_explanations(model):
         reasons = model.explain_list(user, listed["item"])
         assert [why.score for why in reasons] == pytest.approx(listed["score"].to_list(), abs=1e-5)
         assert [why.source for why in reasons] == listed["source"].to_list()
-        sentences = model.sentences(user, listed["item"].to_list(), listed["source"].to_list())
+        sentences = model.recommend(user, reasons=True)["reason"].to_list()
         assert [why.sentence for why in reasons] == sentences
 
 
@@ -260,13 +264,57 @@ def test_use_before_fit_is_refused(name):
 def test_leave_one_out_equals_refitting(name, seed):
     world = random_world(seed, density=0.3 + 0.2 * seed, weights=(0.5, 1, 2, -1))
     model = tr.create(name).fit(world.dataset())
-    if not model.leaves_one_out:
+    if not model.traits.leave_one_out:
         with pytest.raises(tr.InputError, match="k-fold"):
-            model.leave_one_out()
+            by_index(model).leave_one_out()
         return
-    answers = model.leave_one_out()
+    answers = by_index(model).leave_one_out()
     for at, pair in enumerate(sorted(world.ratings)):
         rest = World({key: r for key, r in world.ratings.items() if key != pair}, world.links)
         expected = tr.create(name).fit(rest.dataset()).predict(*pair)
         assert answers.rating[at] == pytest.approx(expected, abs=1e-7)
-        assert model.sources[answers.source[at]] == expected.source
+        assert by_index(model).sources[answers.source[at]] == expected.source
+
+
+def test_settings_cannot_drift_from_the_fit(model):
+    with pytest.raises(tr.InputError, match="with_settings"):
+        model.clip = False
+    model.settings["clip"] = False
+    assert model.clip
+    with pytest.raises(tr.TrustrecError, match="not fitted"):
+        copy.copy(model).set_params(clip=False).predict(1, 1)
+
+
+def test_scikit_learn_clones_it(name):
+    twin = clone(model := tr.create(name, clip=False))
+    assert (type(twin), twin.get_params()) == (type(model), model.settings)
+    with pytest.raises(tr.TrustrecError, match="not fitted"):
+        clone(fitted_once(name)).predict(1, 1)
+
+
+@pytest.mark.parametrize("several", [[5, 6], (5, 6), {5}, np.array([5, 6]), pl.Series([5, 6])])
+def test_a_list_is_not_one_id(several):
+    model = fitted_once("bias")
+    for ask in (model.recommend, lambda user: model.predict(user, 1), partial(model.explain, 1)):
+        with pytest.raises(tr.InputError, match="recommend_many"):
+            ask(several)
+
+
+def test_a_visitor_is_answered_in_every_way_and_nothing_is_written(model):
+    before = pickle.dumps((model.data.tables, model.learned))
+    ratings = dict(model.data.ratings_frame().filter(user=7)[:, 1:3].rows())
+    visitor = tr.Visitor(
+        ratings | {"what?": 3}, {**dict.fromkeys(range(8, 30), 1), 3: -1, "who?": 1}
+    )
+    listed = model.recommend(visitor, reasons=True)
+    assert listed.height == 10 and not set(listed["item"]) & set(ratings)
+    assert (listed["source"][0] == model.name) == (model.name != "ncut")  # it needs a cluster
+    whys = model.explain_list(visitor, listed["item"])
+    assert [why.score for why in whys] == pytest.approx(listed["score"].to_list(), abs=1e-5)
+    assert [why.sentence for why in whys] == listed["reason"].to_list()
+    assert 3 not in {person.user for why in whys for person in why.people}
+    batch = model.predict_many([(visitor, item) for item in listed["item"]])["rating"]
+    assert batch.to_list() == [model.explain(visitor, item).score for item in listed["item"]]
+    assert_frame_equal(tr.Live(model).recommend(visitor, reasons=True), listed)
+    assert pickle.dumps((model.data.tables, model.learned)) == before
+    assert model.recommend(tr.Visitor())["item"].equals(model.recommend("who?")["item"])

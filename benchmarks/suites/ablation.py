@@ -12,6 +12,7 @@ from benchmarks.results import Row
 from benchmarks.runner import Job
 from trustrec.evaluation import splits
 from trustrec.graph.credibility import credibility
+from trustrec.models.base import by_index
 from trustrec.models.blend import basis, examples, ranking, rating, training
 from trustrec.support import threads
 
@@ -44,10 +45,12 @@ def ablation(data: str, protocol: str) -> Iterator[Row]:
             gates = training.train_lists(deepcopy(listed), recipe)
         model = tr.Blend().adopt(train, untrained | gates.packed(task))
         if task == "rating":
-            predicted = model.estimate(test.row, test.column).rating
+            predicted = by_index(model).estimate(test.row, test.column).rating
             return {f"rmse {label}": rating_scores(predicted, test.value, is_cold(split))["rmse"]}
         users = np.unique(test.row)
-        return {f"ndcg {label}": list_scores(split, users, model.shortlist(users, N).item)["ndcg"]}
+        return {
+            f"ndcg {label}": list_scores(split, users, by_index(model).top_n(users, N).item)["ndcg"]
+        }
 
     trials = []
     for task, names in (("rating", rating_names), ("ranking", list_names)):

@@ -9,6 +9,7 @@ from benchmarks.data import SEPARATORS, dataset, text_file, tiny
 from benchmarks.measure import fastest
 from benchmarks.results import Row
 from benchmarks.runner import Job
+from trustrec.models.base import by_index
 
 DATA = ("epinions", "ten-million")
 
@@ -35,7 +36,7 @@ def leave_one_out(data: str, model: str) -> Iterator[Row]:
     """Every rating predicted from all the others, once the data is loaded."""
 
     def whole_pass(ratings: tr.Dataset) -> None:
-        tr.create(model).fit(ratings).leave_one_out()
+        by_index(tr.create(model).fit(ratings)).leave_one_out()
 
     whole_pass(tiny())
     yield {"pass_s": fastest(whole_pass, dataset(data))[1]}

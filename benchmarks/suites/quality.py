@@ -14,6 +14,7 @@ from benchmarks.results import Row
 from benchmarks.runner import Job
 from benchmarks.suites import models
 from trustrec.evaluation import attacks, splits
+from trustrec.models.base import by_index
 
 DATA = ("epinions", "filmtrust", "ciaodvd", "lastfm")
 CAMPAIGNS = {
@@ -65,11 +66,11 @@ def five_folds(data: str, name: str) -> Iterator[Row]:
     parts = []
     for split in splits.kfold(dataset(data)):
         model = tr.create(name).fit(split.train)
-        answers = model.estimate(split.test.row, split.test.column)
+        answers = by_index(model).estimate(split.test.row, split.test.column)
         parts.append((answers.rating, split.test.value, is_cold(split), answers.spread))
     predicted, actual, cold, spread = map(np.concatenate, zip(*parts, strict=True))
     yield rating_scores(predicted, actual, cold)
-    if model.has_spread:
+    if model.traits.spread:
         yield {"interval": np.mean(np.abs(predicted - actual) <= spread)}
 
 

@@ -28,10 +28,13 @@ from .models.propagation.moletrust import MoleTrust as MoleTrust
 from .models.propagation.tidaltrust import TidalTrust as TidalTrust
 from .models.propagation.trustwalker import TrustWalker as TrustWalker
 from .models.propagation.trustwalker_list import TrustWalkerList as TrustWalkerList
+from .models.query import Query as Query
+from .models.query import Visitor as Visitor
 from .models.registry import create as create
 from .models.registry import load as load
 from .models.results import Explanation as Explanation
 from .models.results import Prediction as Prediction
+from .models.results import Reason as Reason
 from .support.threads import set_threads as set_threads
 
 __version__: str

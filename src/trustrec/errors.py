@@ -6,11 +6,23 @@ from importlib.util import find_spec
 
 
 class TrustrecError(Exception):
-    """The base of every error that is the caller's to fix."""
+    """The base of every error that is the caller's to fix.
+
+    Example:
+        >>> tr.Bias().predict("ann", "iron-tide")
+        Traceback (most recent call last):
+        trustrec.errors.TrustrecError: This bias model is not fitted yet: call fit(data) first.
+    """
 
 
 class InputError(TrustrecError, ValueError):
-    """Data, a setting or an argument that cannot be used."""
+    """Data, a setting or an argument that cannot be used.
+
+    Example:
+        >>> model.recommend("ann", n=0)
+        Traceback (most recent call last):
+        trustrec.errors.InputError: n must be a whole number of at least 1, not 0.
+    """
 
 
 class ModelFileError(InputError):

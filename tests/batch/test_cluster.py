@@ -23,7 +23,6 @@ import trustrec as tr
 from trustrec.batch import cluster as batch
 from trustrec.batch import parts, tasks
 from trustrec.batch.session import NO_ACCELERATORS, loopback_only
-from trustrec.batch.tables import list_table
 from trustrec.models.registry import MODELS
 
 NODE = {"num_cpus": 1, "object_store_memory": 2**27, **NO_ACCELERATORS}
@@ -104,7 +103,7 @@ def test_answering_never_writes_to_what_workers_share(name, small, pairs):
     before = [buffer.tobytes() for buffer in parcel.buffers]
     shared = tasks.unpack(parcel)
     shared.predict_many(pairs)
-    list_table(shared, pairs["user"][:20], 5, deny=pairs["item"][:9], reasons=True)
+    shared.recommend_many(pairs["user"][:20], 5, deny=pairs["item"][:9], reasons=True)
     assert before == [buffer.tobytes() for buffer in parcel.buffers]
 
 
@@ -124,7 +123,7 @@ class TestCommands:
         done = cli("recommend", "m", "--all", "--ray", nodes.address, "-o", "lists.parquet")
         assert (done.status, done.out) == (0, "")
         assert "Wrote 1,200 rows to lists.parquet" in done.err
-        same(pl.read_parquet("lists.parquet"), list_table(model, model.data.users.at(), 10))
+        same(pl.read_parquet("lists.parquet"), model.recommend_many())
         assert not ray.is_initialized()
 
     @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
@@ -269,7 +268,7 @@ class TestJobs:
         assert (tmp_path / "died").exists()
         same(
             pl.read_parquet(tmp_path / "lists.parquet"),
-            list_table(model, model.data.users.at(), 10),
+            model.recommend_many(),
         )
 
     @pytest.mark.parametrize("name", ["lists.parquet", "lists.csv"])

@@ -6,6 +6,7 @@ import trustrec as tr
 from trustrec.data.synthetic import community
 from trustrec.evaluation.attacks import Campaign, stage
 from trustrec.graph.credibility import credibility
+from trustrec.models.base import by_index
 
 CAMPAIGNS = {
     "ring": Campaign(share=0.05),
@@ -31,7 +32,7 @@ def test_it_beats_the_baselines_and_its_spread_is_calibrated(town):
     hidden = np.random.default_rng(0).random(ratings.size) < 0.2
     train, test = town.replace(ratings=ratings.take(~hidden)), ratings.take(hidden)
     blend, bias = tr.Blend().fit(train), tr.Bias().fit(train)
-    ours, theirs = (model.estimate(test.row, test.column) for model in (blend, bias))
+    ours, theirs = (by_index(model).estimate(test.row, test.column) for model in (blend, bias))
     assert np.std(ours.rating - test.value) < 0.97 * np.std(theirs.rating - test.value)
     assert 0.75 < np.mean(abs(ours.rating - test.value) <= ours.spread) < 0.85
     wanted = town.replace(ratings=test).ratings_frame()
@@ -102,9 +103,10 @@ def test_fakes_move_neither_ratings_nor_lists(town):
     def rise(kind, **settings):
         honest, fooled = (kind(**settings).fit(data) for data in (town, attack.data))
         listed = [
-            np.isin(m.shortlist(users, 10).item, attack.targets).any(1) for m in (honest, fooled)
+            np.isin(by_index(m).top_n(users, 10).item, attack.targets).any(1)
+            for m in (honest, fooled)
         ]
-        stars = fooled.estimate(*pairs).rating - honest.estimate(*pairs).rating
+        stars = by_index(fooled).estimate(*pairs).rating - by_index(honest).estimate(*pairs).rating
         return stars.mean(), listed[1].mean() - listed[0].mean()
 
     # On so small a town, one refit differs from the next by two points either way.

@@ -162,7 +162,7 @@ def test_demo(cli):
         ("fit --help", {"numpy", "polars", "numba", "scipy", "rich"}),
         (
             "recommend m --user 1",
-            {"pandas", "pooch", "rich", "scipy.linalg._fblas", "trustrec.io"},
+            {"pandas", "pooch", "rich", "scipy.linalg._fblas", "trustrec.data.assembly"},
         ),
     ],
 )

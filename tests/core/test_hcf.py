@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from worlds import worlds
 
 import trustrec as tr
+from trustrec.models.base import by_index
 
 FAMILY = ["t-cf", "i-cf", "h-cf", "rtcf", "f-pcc"]
 
@@ -119,11 +120,11 @@ def test_clipping_is_a_term_of_its_own(public):
 def test_leave_one_out_on_epinions(public, threshold, coverage, errors):
     data = public("epinions")
     ratings = data.ratings
-    covered = tr.HybridCF(threshold=threshold).fit(data).leave_one_out().covered
+    covered = by_index(tr.HybridCF(threshold=threshold).fit(data)).leave_one_out().covered
     covered &= data.tables.by_user.length[ratings.row] >= 3
     assert covered.mean() == pytest.approx(coverage, abs=5e-4)
     for name, expected in errors.items():
         settings = {} if name == "user-mean" else {"threshold": threshold}
-        answers = tr.create(name, clip=False, **settings).fit(data).leave_one_out()
+        answers = by_index(tr.create(name, clip=False, **settings).fit(data)).leave_one_out()
         error = (answers.rating - ratings.value)[covered]
         assert (abs(error).mean(), np.sqrt(np.mean(error**2))) == pytest.approx(expected, abs=6e-4)

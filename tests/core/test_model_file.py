@@ -81,7 +81,7 @@ def test_a_cut_or_flipped_file_is_refused_or_unchanged(content):
     ],
 )
 def test_contents_that_could_mislead_a_kernel_are_refused(content, name, change):
-    with pytest.raises(ModelFileError, match="damaged"):
+    with pytest.raises(ModelFileError, match=r"damaged|has not defined"):
         tr.load(with_member(content, name, change))
 
 
@@ -102,12 +102,12 @@ def test_learned_arrays_are_checked(small, name):
 
 
 def test_a_failed_save_leaves_the_old_file(small, tmp_path, monkeypatch):
-    def fail_midway(file, _):
+    def fail_midway(file, *_, **__):
         file.write(b"half")
         raise OSError(28, "No space left on device")
 
     (path := tmp_path / "model.trustrec").write_bytes(b"old")
-    monkeypatch.setattr(archive, "write", fail_midway)
+    monkeypatch.setattr(np.lib.format, "write_array", fail_midway)
     with pytest.raises(tr.InputError, match="No space left"):
         tr.Bias().fit(small).save(path)
     assert [file.read_bytes() for file in tmp_path.iterdir()] == [b"old"]

@@ -7,6 +7,7 @@ import pytest
 import trustrec as tr
 from trustrec.evaluation.papers import reproduce_hcf, reproduce_iratr
 from trustrec.evaluation.splits import holdout
+from trustrec.models.base import by_index
 
 
 def figure(table, column, **labels):
@@ -52,7 +53,7 @@ def test_the_iratr_claims_follow_from_a_plain_split(small):
     table = reproduce_iratr(small).table
     train, test, _ = holdout(small, 0.4)
     iratr, ncut = (
-        np.sqrt(np.mean((model.fit(train).estimate(*test[:2]).rating - test.value) ** 2))
+        np.sqrt(np.mean((by_index(model.fit(train)).estimate(*test[:2]).rating - test.value) ** 2))
         for model in (tr.IRATR(rounds=30), tr.NCut())
     )
     assert figure(table, "ours", case="40%", method="iratr", metric="rmse") == [

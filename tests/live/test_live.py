@@ -1,6 +1,8 @@
 """A live model against a fresh fit on the same data."""
 
+import copy
 import io
+import pickle
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
@@ -313,3 +315,51 @@ def test_a_refused_change_leaves_nothing_behind(live, call, message):
     with pytest.raises(tr.InputError, match=message):
         getattr(live, call[0])(*call[1:])
     assert live.snapshot().data.users.at().to_list() == [1, 2, 3]
+
+
+@pytest.mark.parametrize(
+    "name", ["rtcf", "moletrust", "tidaltrust", "iratr", "trustsvd", "socialmf"]
+)
+def test_a_visitor_is_listed_as_a_member_who_joined_just_now(name):
+    live, ratings, trusts = tr.Live(fitted(name)), {3: 5, 8: 1, 20: 4}, {4: 1, 9: 0.5, 11: -1}
+    visit = live.recommend(tr.Visitor(ratings, trusts)).filter(source=name)
+    for item, rating in ratings.items():
+        live.rate(999, item, rating)
+    for person, weight in trusts.items():
+        live.trust(999, person, weight)
+    assert_frame_equal(visit.drop("user"), live.recommend(999).filter(source=name).drop("user"))
+
+
+def test_a_visitor_neither_waits_for_readers_nor_holds_them_up(live):
+    with ThreadPoolExecutor(1) as pool:
+        with live.reading():
+            assert len(pool.submit(live.recommend_visitor, {"a": 5}, [2]).result(60)) == 3
+        with live.visitor({"a": 5}, [2]) as user:
+            assert len(pool.submit(live.recommend, 1).result(60)) == 2
+            assert listed(live, user) == live.recommend_many([user])["item"].to_list()
+
+
+@pytest.mark.parametrize(
+    "twin", [copy.copy, copy.deepcopy, lambda it: pickle.loads(pickle.dumps(it))]
+)
+def test_a_copy_is_live_and_apart(live, twin):
+    live.rate(1, "c", 2)
+    other = twin(live)
+    other.rate(1, "d", 2)
+    assert (listed(live, 1), listed(other, 1)) == (["d"], [])
+
+
+@given(
+    degree=st.sampled_from([0, 0.3, 1, 3]),
+    stars=st.lists(st.tuples(st.integers(1, 5), st.integers(1, 5)), max_size=6),
+)
+def test_live_degrees_move_as_record_moves_them(degree, stars):
+    theirs = [("bob", item, pair[0]) for item, pair in enumerate(stars)]
+    model = tr.IRATR().fit(tr.Dataset([*FEW, *theirs], [("ann", "bob")], scale=(1, 5)))
+    model.set_degree("ann", "bob", degree)
+    live = tr.Live(model)
+    for item, (_, rating) in enumerate(stars):
+        recorded = model.record("ann", item, rating, "bob")
+        move = live.rate("ann", item, rating, recommended_by="bob")
+        assert (move.after if move else 0) == pytest.approx(recorded)
+        assert live.snapshot().degree("ann", "bob") == pytest.approx(recorded)

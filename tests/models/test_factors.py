@@ -7,6 +7,7 @@ from worlds import random_world, worlds
 import trustrec as tr
 from trustrec.data.synthetic import community
 from trustrec.evaluation.splits import holdout, kfold
+from trustrec.models.base import by_index
 from trustrec.models.factors import socialmf, trustsvd
 
 both = pytest.mark.parametrize("name", ["trustsvd", "socialmf"])
@@ -14,7 +15,7 @@ RATE = 1e-7
 
 
 def rmse(model, split):
-    predicted = model.fit(split.train).estimate(split.test.row, split.test.column).rating
+    predicted = by_index(model.fit(split.train)).estimate(split.test.row, split.test.column).rating
     return np.sqrt(np.mean((predicted - split.test.value) ** 2))
 
 
@@ -134,10 +135,12 @@ def test_pruned_lists_equal_a_full_sort(name, settings):
     model = tr.create(name, **settings).fit(data)
     users = np.flatnonzero(data.tables.by_user.length).astype(np.int32)
     items = np.arange(900, dtype=np.int32)
-    answers = model.estimate(np.repeat(np.arange(60), 900), np.tile(items, 60), clip=False)
+    answers = by_index(model).estimate(
+        np.repeat(np.arange(60), 900), np.tile(items, 60), clip=False
+    )
     scores = np.where(answers.covered, answers.rating, -np.inf).reshape(60, 900)
     scores[data.ratings.row, data.ratings.column] = -np.inf
-    assert model.shortlist(users, 5).score == pytest.approx(-np.sort(-scores[users])[:, :5])
+    assert by_index(model).top_n(users, 5).score == pytest.approx(-np.sort(-scores[users])[:, :5])
 
 
 @both

@@ -15,6 +15,7 @@ from references import (
 from worlds import worlds
 
 import trustrec as tr
+from trustrec.models.base import by_index
 
 WORLDS = worlds(users=11, weights=WEIGHTS, density=0.25, link_density=0.25)
 
@@ -85,5 +86,5 @@ def test_tidaltrust_averages_trust_back_along_the_strongest_paths():
 
 def test_moletrust_has_the_published_coverage(public):
     data = public("epinions")
-    answers = tr.MoleTrust(max_hops=1).fit(data).leave_one_out()
+    answers = by_index(tr.MoleTrust(max_hops=1).fit(data)).leave_one_out()
     assert answers.covered.mean() == pytest.approx(0.26, abs=0.03)

@@ -17,6 +17,7 @@ from references import (
 from worlds import random_world
 
 import trustrec as tr
+from trustrec.models.base import by_index
 
 EXACT, WALKS = 10**9, 6_000
 
@@ -92,7 +93,7 @@ def test_agrees_with_simulated_walks(name, simulate, seed):
 def test_sampling_closes_in_on_the_exact_answer(name, small):
     users, items = np.divmod(np.arange(0, 18_000, 7, dtype=np.int32), 150)
     exact, rough, fine = (
-        tr.create(name, walks=walks).fit(small).estimate(users, items)
+        by_index(tr.create(name, walks=walks).fit(small)).estimate(users, items)
         for walks in (EXACT, 20, 2000)
     )
     both = rough.covered & fine.covered

@@ -210,3 +210,20 @@ def test_schemathesis_finds_no_server_error(serve, club, location, examples):
             case.call_and_validate(base_url=str(api.base_url), checks=checks)
 
         probe()
+
+
+def test_iratr_moves_the_degree_that_the_model_has(serve):
+    class Trained(tr.IRATR):
+        def fit(self, data):
+            super().fit(data).set_degree("ann", "bob", 3)
+            self.set_degree("ann", "cy", 0)
+            return tr.IRATR().adopt(self.data, self.learned)
+
+    ratings = [("bob", "dune", 5), ("bob", "emma", 5), ("cy", "gigi", 1)]
+    api = serve(tr.Dataset(ratings, [("ann", "bob"), ("ann", "cy")], scale=(1, 5)), model=Trained())
+    api.rate(("ann", "dune", 1, "bob"), ("ann", "emma", 1, "bob"), ("ann", "gigi", 5, "cy"))
+    moves = api.ok("GET", "trust/history", truster="ann")
+    assert [move["after"] for move in moves] == pytest.approx([2.2, 1.4])
+    for client in (api, serve(model=None)):
+        model = client.replica.view().live.snapshot()
+        assert (model.degree("ann", "bob"), model.degree("ann", "cy")) == pytest.approx((1.4, 0))

@@ -107,8 +107,15 @@ def test_a_model_that_cannot_be_opened_is_fitted_again_from_the_tables(serve, cl
     assert serve().ok("GET", "recommendations", user="ann")["items"] == before
 
 
-def test_a_database_from_the_first_release_opens(serve, sqlite_file):
-    alter(sqlite_file, Path(__file__).with_name("release-0.1.0.sql").read_text())
+@pytest.mark.parametrize("frozen", ["release-0.1.0.sql", "revision-0002.sql"])
+def test_a_stored_database_opens_with_the_changes_in_its_log(serve, cli, sqlite_file, frozen):
+    alter(sqlite_file, Path(__file__).with_name(frozen).read_text())
+    with closing(sqlite3.connect(sqlite_file)) as connection:
+        before = list(connection.iterdump())
+        assert cli("export", "--db", sqlite_file, "-o", f"{sqlite_file}.out").status == 0
+        assert list(connection.iterdump()) == before  # an older release may still be serving it
+    exported = tr.load(f"{sqlite_file}.out/model.trustrec")
+    assert exported.recommend("ann")["item"].to_list() == ["dune", "gigi", "=1+1"]
     api = serve(model=None)
     assert api.listed("ann") == ["dune", "gigi", "=1+1"]
     assert api.ok("GET", "trust", truster="fay") == [

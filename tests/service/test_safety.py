@@ -90,8 +90,8 @@ def test_reasons_name_mutual_trust_and_average_three_or_more(serve, club):
     assert reasons(serve(club, model=tr.HybridCF(max_hops=2))) == {
         "dune": "3 people you trust rated it 4.3 on average (bob and 2 more).",
         "emma": "1 person you trust rated it.",
-        "fargo": "1 person in your wider circle of trust rated it.",
-        "gigi": "1 person you trust rated it (bob).",
+        "fargo": "1 person trusted by those you trust rated it.",
+        "gigi": "Little speaks for it.",
     }
 
 

@@ -3,21 +3,22 @@
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
 from functools import partial
-from typing import TYPE_CHECKING, Any, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Self, TypeVar, Unpack
 
 import numpy as np
 import polars as pl
 
 from trustrec.batch.parts import Parts
 from trustrec.batch.runner import Runner
-from trustrec.batch.tables import list_table
-from trustrec.errors import require
-from trustrec.io.frames import Frame, library_of, to_polars, to_series
+from trustrec.errors import InputError, require
+from trustrec.io.frames import Frame, library_of, to_polars
 from trustrec.io.ids import Id
-from trustrec.models.base import Model, pair_columns
+from trustrec.models.base import Model, by_index
 from trustrec.models.core.lists import Lists
-from trustrec.models.method import Estimates
+from trustrec.models.core.scorer import Estimates
+from trustrec.models.query import ListOptions, Query, Visitor, pair_columns
 from trustrec.support.arrays import Array, Indices
+from trustrec.support.forks import require_polars_threads
 from trustrec.support.threads import slices_by_key
 
 if TYPE_CHECKING:
@@ -39,6 +40,10 @@ class Cluster(Runner):
     Args:
         address: "local" starts Ray on this machine's loopback, and stops it afterwards. HOST:PORT
             joins a running cluster. "auto" uses this process's connection, or lets Ray find one.
+
+    Example:
+        >>> with tr.Cluster("local") as cluster:  # doctest: +SKIP
+        ...     cluster.recommend_many(model, n=5, reasons=True).write("lists.parquet")
     """
 
     def __init__(self, address: str = "local") -> None:
@@ -49,6 +54,7 @@ class Cluster(Runner):
     def __enter__(self) -> Self:
         from trustrec.batch.session import connected
 
+        require_polars_threads("use Ray")
         self._connection.enter_context(connected(self.address))
         return self
 
@@ -60,21 +66,19 @@ class Cluster(Runner):
         model: Model,
         users: Iterable[Id] | None = None,
         n: int = 10,
-        *,
-        allow: Iterable[Id] | None = None,
-        deny: Iterable[Id] | None = None,
-        reasons: bool = False,
+        **options: Unpack[ListOptions],
     ) -> Parts:
-        """`Model.recommend_many`, with a sentence for each item if `reasons` are wanted."""
-        asked = model.data.users.at() if users is None else to_series(users)
-        allowed, denied = (None if ids is None else to_series(ids) for ids in (allow, deny))
-        answer = partial(list_table, model, n=n, allow=allowed, deny=denied, reasons=reasons)
-        answer(asked[:0])  # refuses a bad argument now
-        job = _job(answer, "Recommending")
-        return Parts(
-            lambda: job.map([asked], _cut_users(len(asked), n)),
-            library_of(users) or model.data.library,
-        )
+        """`Model.recommend_many`, as a job."""
+        return self.answer(model, Query(users, n, **options), library_of(users))
+
+    def answer(self, model: Model, query: Query, library: str | None = None) -> Parts:
+        """`Model.answer` for members, as a job whose table is in `library` or that of the data."""
+        asked = model.data.users.at() if query.users is None else query.users
+        if isinstance(asked, Visitor):
+            raise InputError("A cluster answers members. For a visitor, ask the model itself.")
+        job = _job(partial(_lists, model, query.for_users(asked[:0])), "Recommending")
+        pieces = _cut_users(len(asked), query.n)
+        return Parts(lambda: job.map([asked], pieces), library or model.data.library)
 
     def predict_many(self, model: Model, pairs: Frame) -> Parts:
         """`Model.predict_many`."""
@@ -94,19 +98,23 @@ class Cluster(Runner):
         self, model: Model, users: Indices, items: Indices, *, leave_out: bool = False
     ) -> Estimates:
         order, pieces = _cut_pairs(model, users, items)
-        job = _job(partial(model.estimate, leave_out=leave_out), "Predicting")
+        job = _job(partial(by_index(model).estimate, leave_out=leave_out), "Predicting")
         answers, back = _joined(job.map([users[order], items[order]], pieces)), np.argsort(order)
         return Estimates._make(array[back] for array in answers)
 
     def leave_one_out(self, model: Model) -> Estimates:
-        if not model.leaves_one_out:
-            return model.leave_one_out()  # which refuses
+        if not model.traits.leave_one_out:
+            return super().leave_one_out(model)  # which refuses
         ratings = model.data.ratings
         return self.estimate(model, ratings.row, ratings.column, leave_out=True)
 
-    def shortlist(self, model: Model, users: Indices, n: int) -> Lists:
-        job = _job(partial(model.shortlist, n=n), "Recommending")
+    def top_n(self, model: Model, users: Indices, n: int) -> Lists:
+        job = _job(partial(by_index(model).top_n, n=n), "Recommending")
         return _joined(job.map([users], _cut_users(len(users), n)))
+
+
+def _lists(model: Model, query: Query, users: pl.Series) -> Frame:
+    return model.answer(query.for_users(users)).to_frame()
 
 
 def _job(function: Callable[..., Result], description: str) -> "Job[Result]":
@@ -123,7 +131,7 @@ def _cut_users(count: int, n: int) -> list[slice]:
 
 def _cut_pairs(model: Model, users: Indices, items: Indices) -> tuple[Array, list[slice]]:
     """An order that groups pairs as the model works on them, and cuts that keep groups whole."""
-    keys = items if model.works_by_item else users
+    keys = items if model.traits.by_item else users
     order = np.argsort(keys, kind="stable")
     return order, slices_by_key(keys[order], max(256, len(keys) // 64)) or [slice(0, 0)]
 

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Callable, Iterator
-from pathlib import Path
 from typing import BinaryIO
 
 import polars as pl
@@ -10,7 +9,7 @@ import polars as pl
 from trustrec.errors import InputError
 from trustrec.io.frames import Frame, from_polars
 from trustrec.io.writers import ending_of, write_csv
-from trustrec.support.atomic import new_folder, replacing
+from trustrec.support.atomic import check_writable, new_folder, replacing
 
 PART_ROWS = 2**20
 """Pieces are gathered until a Parquet part has this many rows."""
@@ -79,5 +78,4 @@ def check_target(path: str | os.PathLike[str]) -> None:
             f"{path} already exists, and Parquet parts go to a new folder. "
             "Remove it, or choose another name."
         )
-    if Path(path).is_dir() or not Path(path).parent.is_dir():
-        raise InputError(f"Cannot write {path}: give a new name in a folder that exists.")
+    check_writable(path)

@@ -1,8 +1,8 @@
 """The batch work that an evaluation asks of a fitted model."""
 
-from trustrec.models.base import Model
+from trustrec.models.base import Model, by_index
 from trustrec.models.core.lists import Lists
-from trustrec.models.method import Estimates
+from trustrec.models.core.scorer import Estimates
 from trustrec.support.arrays import Indices
 
 
@@ -10,10 +10,10 @@ class Runner:
     """Where fitted models do their batch work. This one uses the threads of this process."""
 
     def estimate(self, model: Model, users: Indices, items: Indices) -> Estimates:
-        return model.estimate(users, items)
+        return by_index(model).estimate(users, items)
 
     def leave_one_out(self, model: Model) -> Estimates:
-        return model.leave_one_out()
+        return by_index(model).leave_one_out()
 
-    def shortlist(self, model: Model, users: Indices, n: int) -> Lists:
-        return model.shortlist(users, n)
+    def top_n(self, model: Model, users: Indices, n: int) -> Lists:
+        return by_index(model).top_n(users, n)

@@ -24,7 +24,6 @@ def demo(
     """Fit a model on a made-up community, and show one list with its reasons."""
     import polars as pl
 
-    from trustrec.batch.tables import list_table
     from trustrec.data import datasets
 
     unfitted, data = build_model(model), datasets.load("demo")
@@ -32,7 +31,7 @@ def demo(
     if index < 0:
         raise unknown("demo user", user, ["ann", "bob", "cara", "dev"])
     fitted = unfitted.fit(data)
-    listed = list_table(fitted, pl.Series([user]), 5, reasons=True)
+    listed = fitted.recommend(user, 5, reasons=True)
     rated, trusted = data.tables.by_user.length[index], data.tables.trusts.length[index]
     print(f"A made-up community: {data.summary}.\n")
     print(f"{user} has rated {rated} items and trusts {trusted} people. {fitted.name} suggests:\n")

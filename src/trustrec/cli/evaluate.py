@@ -26,8 +26,8 @@ from trustrec.cli.options import (
 from trustrec.cli.output import emit
 from trustrec.cli.own_models import load_model
 from trustrec.cli.ray import on_ray
-from trustrec.errors import InputError
 from trustrec.models.registry import DEFAULT_MODEL
+from trustrec.support.atomic import check_writable
 from trustrec.support.wording import printable
 
 if TYPE_CHECKING:
@@ -232,5 +232,4 @@ def check_targets(tables: list[Path | None], report: Path | None, *others: Path 
     if report is not None:
         require_reports()
     for path in filter(None, (*tables, report, *others)):
-        if path.is_dir() or not path.parent.is_dir():
-            raise InputError(f"Cannot write {path}: name a file in a folder that exists.")
+        check_writable(path)

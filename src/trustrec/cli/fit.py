@@ -1,8 +1,7 @@
 """Commands that look at data, choose a model and fit it."""
 
-import math
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -22,9 +21,7 @@ from trustrec.cli.options import (
 from trustrec.cli.output import emit
 from trustrec.errors import InputError
 from trustrec.models.registry import DEFAULT_MODEL, MODELS, model_class
-
-if TYPE_CHECKING:
-    from trustrec.models.settings import Setting
+from trustrec.support.atomic import check_writable
 
 
 def models(
@@ -45,23 +42,12 @@ def models(
         return
     chosen = model_class(name)
     if form is Format.TABLE:
-        print(getdoc(chosen), end="\n\n")
+        print((getdoc(chosen) or "").partition("\n\nArgs:")[0], end="\n\n")
     rows = [
-        (key, _as_typed(setting.default), _allowed(setting), setting.about)
+        (key, _as_typed(setting.default), setting.allowed, setting.about)
         for key, setting in chosen.declared.items()
     ]
     emit(pl.DataFrame(rows, ["setting", "default", "values", "about"], orient="row"), form)
-
-
-def _allowed(setting: "Setting") -> str:
-    if isinstance(setting.default, bool):
-        return "true, false"
-    if isinstance(setting.default, tuple):
-        return "ids"
-    if setting.choices:
-        return ", ".join(setting.choices)
-    top = "up" if math.isinf(setting.high) else f"to {setting.high:.12g}"
-    return "a number" if math.isinf(setting.low) else f"{setting.low:.12g} {top}"
 
 
 def _as_typed(value: object) -> str:
@@ -104,8 +90,7 @@ def fit(
     for source in filter(None, (data, reading.trust, reading.user_names, reading.item_names)):
         if output.is_file() and Path(source).is_file() and output.samefile(source):
             raise InputError(f"{output} is one of the input files. Save the model elsewhere.")
-    if not output.parent.is_dir():
-        raise InputError(f"Cannot write {output}: there is no folder {output.parent}.")
+    check_writable(output)
     fitted = unfitted.fit(reading.load(data))
     fitted.save(output)
     note(f"Saved {fitted.name} to {output}, fitted on {fitted.data.summary}.")

@@ -3,7 +3,7 @@
 import json
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -67,7 +67,10 @@ def predict(
     asked = pl.DataFrame({"user": [user], "item": [item]})
     if pairs is not None:
         asked = _read(pairs, "pairs", encoding, columns)
-    users, items = _query(asked["user"], model.data.users), _query(asked["item"], model.data.items)
+    users, items = (
+        _known_type(asked["user"], model.data.users),
+        _known_type(asked["item"], model.data.items),
+    )
     asked = pl.DataFrame([users, items])
     if ray is None:
         emit(model.predict_many(asked), form, output, decimals=DECIMALS)
@@ -84,6 +87,9 @@ def recommend(
     allow: Annotated[str | None, typer.Option(metavar="FILE", help="Only these items.")] = None,
     deny: Annotated[str | None, typer.Option(metavar="FILE", help="Never these items.")] = None,
     reasons: Annotated[bool, typer.Option("--reasons", help="Say why, for each item.")] = False,
+    reason_data: Annotated[
+        bool, typer.Option("--reason-data", help="Also give each reason's fields as columns.")
+    ] = False,
     encoding: EncodingOption = None,
     form: FormatOption = Format.TABLE,
     output: OutputOption = None,
@@ -93,7 +99,7 @@ def recommend(
     """List the best unseen items for one user, several, or all."""
     import polars as pl
 
-    from trustrec.batch.tables import list_table
+    from trustrec.models.query import Query
 
     if (user is not None) + (users is not None) + everyone != 1:
         raise InputError("Give one of --user ID, --users FILE and --all.")
@@ -106,18 +112,18 @@ def recommend(
         given = (
             pl.Series("user", [user]) if users is None else _read(users, "users", encoding)["user"]
         )
-        asked = _query(given, model.data.users)
+        asked = _known_type(given, model.data.users)
     allowed, denied = (
-        None if file is None else _query(_read(file, "items", encoding)["item"], model.data.items)
+        None
+        if file is None
+        else _known_type(_read(file, "items", encoding)["item"], model.data.items)
         for file in (allow, deny)
     )
-    wanted: dict[str, Any] = {"allow": allowed, "deny": denied, "reasons": reasons}
+    query = Query(asked, n, allow=allowed, deny=denied, reasons="data" if reason_data else reasons)
     if ray is None:
-        emit(list_table(model, asked, n, **wanted), form, output, decimals=DECIMALS)
+        emit(model.answer(query).to_frame(), form, output, decimals=DECIMALS)
     else:
-        emit_from_ray(
-            lambda on: on.recommend_many(model, asked, n, **wanted), ray, form, output, DECIMALS
-        )
+        emit_from_ray(lambda on: on.answer(model, query), ray, form, output, DECIMALS)
 
 
 def explain(
@@ -133,8 +139,8 @@ def explain(
     import polars as pl
 
     model = load(saved)
-    asker = _query(pl.Series("user", [user]), model.data.users).item()
-    target = _query(pl.Series("item", [item]), model.data.items).item()
+    asker = _known_type(pl.Series("user", [user]), model.data.users).item()
+    target = _known_type(pl.Series("item", [item]), model.data.items).item()
     explanation = model.explain(asker, target, task=task.value)
     if form is Format.JSON:
         print(json.dumps({_noun(task): explanation.score, **explanation.to_dict()}))
@@ -171,7 +177,7 @@ def _read(file: str, kind: str, encoding: str | None, columns: str | None = None
     return table
 
 
-def _query(given: "pl.Series", known: "Ids") -> "pl.Series":
+def _known_type(given: "pl.Series", known: "Ids") -> "pl.Series":
     """Ids in the type of the training data's, with a note if any is not among them."""
     from trustrec.data.ids import as_type
     from trustrec.io.ids import canonical_series

@@ -80,7 +80,7 @@ def serve(
 
     def wanted(stored: "Model") -> "Model":
         asked = build_model(model or stored.name, changes)
-        return asked if model else type(stored)(**stored.settings | _given(asked, changes))
+        return asked if model else stored.with_settings(**_given(asked, changes))
 
     start = Start(
         data=None if data is None else lambda: reading.load(data),

@@ -1,6 +1,8 @@
 """Ratings and trust, indexed for kernels."""
 
+import copy
 import os
+import time
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
@@ -9,7 +11,16 @@ import polars as pl
 
 from trustrec.data.contents import Contents
 from trustrec.data.ids import Ids
-from trustrec.data.rows import NO_ENTRIES, Entries, group, pair_keys, tabulate, tidy, ungroup
+from trustrec.data.rows import (
+    NO_ENTRIES,
+    Entries,
+    group,
+    pair_keys,
+    tabulate,
+    tidy,
+    ungroup,
+    visitor_rows,
+)
 from trustrec.errors import InputError, unknown
 from trustrec.io.frames import Frame, from_polars
 from trustrec.support.arrays import Array, Flags, Indices
@@ -196,6 +207,13 @@ class Dataset:
         if links is not None:
             changes.update(links=tidy(links, users, users))
         return Dataset.of(self.contents._replace(**changes))
+
+    def with_visitor(self, ratings: dict[int, float], links: dict[int, float]) -> Self:
+        """A view in which user -1 has these ratings and links. It shares all other arrays."""
+        view = copy.copy(self)
+        now = time.time() if len(self.tables.by_user.time) else None
+        view.tables = self.tables._replace(visitor=visitor_rows(ratings, links, now))
+        return view
 
     def ratings_frame(self, library: str | None = None) -> Frame:
         """A table of user, item, rating and, where there are times, time."""

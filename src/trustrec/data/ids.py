@@ -1,4 +1,7 @@
-"""The map between callers' ids and the indices that kernels use."""
+"""The map between callers' ids and the indices that kernels use.
+
+Only `collect` needs Polars' threads, so questions are answered in a forked process too.
+"""
 
 from collections.abc import Iterable
 from functools import cached_property
@@ -8,14 +11,18 @@ import polars as pl
 
 from trustrec.io.ids import Id, canonical, canonical_series, plain_integers
 from trustrec.support.arrays import Array, Indices
+from trustrec.support.forks import require_polars_threads
 
 
-def _in_id_order(labels: pl.Series) -> pl.Series:
+def _in_id_order(labels: pl.Series) -> Array:
     """The positions of labels in id order: whole numbers by value, then text."""
     if labels.dtype == pl.Int64:
-        return labels.arg_sort()
-    keys = pl.DataFrame({"number": plain_integers(labels), "text": labels})
-    return keys.select(pl.arg_sort_by("number", "text", nulls_last=True)).to_series()
+        return np.argsort(labels.to_numpy(), kind="stable")
+    numbers = plain_integers(labels)
+    whole = numbers.is_not_null().to_numpy()
+    by_value = np.argsort(numbers.drop_nulls().to_numpy(), kind="stable")
+    by_text = np.argsort(labels.filter(~whole).to_numpy(), kind="stable")
+    return np.concatenate([np.flatnonzero(whole)[by_value], np.flatnonzero(~whole)[by_text]])
 
 
 def as_type(ids: pl.Series, dtype: pl.DataType) -> pl.Series:
@@ -42,6 +49,7 @@ class Ids:
     @classmethod
     def collect(cls, *columns: pl.Series) -> tuple["Ids", list[Indices]]:
         """Number the ids in id order, so the order of rows never matters, and encode `columns`."""
+        require_polars_threads("number ids")
         parts = [canonical_series(column) for column in columns]
         if any(part.dtype == pl.String for part in parts):
             parts = [part.cast(pl.String) for part in parts]
@@ -64,14 +72,22 @@ class Ids:
         """The index of each id, or -1."""
         if len(values) <= 64 and "_positions" in self.__dict__:
             return np.array([self.index(value) for value in values], np.int32)
-        wanted = canonical_series(values)
-        if wanted.dtype != self.labels.dtype:
-            numeric = self.labels.dtype == pl.Int64
-            wanted = plain_integers(wanted) if numeric else wanted.cast(pl.String)
-        if wanted.dtype == pl.Int64 and self._by_number is not None:
-            numbers = wanted.clip(-1, len(self._by_number) - 1).fill_null(-1)
-            return np.asarray(self._by_number[numbers.to_numpy()])
-        return _look_up(wanted, self.labels)
+        wanted, found = canonical_series(values), np.full(len(values), -1, np.int32)
+        if self.labels.dtype == pl.String:
+            codes = wanted.cast(pl.String).cast(self._as_enum, strict=False).to_physical()
+            found[codes.is_not_null().to_numpy()] = codes.drop_nulls().to_numpy()
+        elif len(self):
+            wanted = wanted if wanted.dtype == pl.Int64 else plain_integers(wanted)
+            whole = wanted.is_not_null().to_numpy() if wanted.null_count() else slice(None)
+            found[whole] = self._find_numbers(wanted.drop_nulls().to_numpy())
+        return found
+
+    def _find_numbers(self, numbers: Array) -> Array:
+        if self._by_number is not None:
+            return np.asarray(self._by_number[numbers.clip(-1, len(self._by_number) - 1)])
+        ascending, indices = self._sorted_numbers
+        at = np.searchsorted(ascending, numbers).clip(max=len(self) - 1)
+        return np.where(ascending[at] == numbers, indices[at], -1)
 
     def at(self, indices: Array | None = None) -> pl.Series:
         """The ids at `indices`, or all of them, in the caller's type."""
@@ -82,6 +98,10 @@ class Ids:
 
     def name(self, index: int) -> str | None:
         return None if self.names is None or index < 0 else self.names[int(index)]
+
+    def names_at(self, indices: Array) -> pl.Series | None:
+        """The display names at `indices`, if any id has one."""
+        return None if self.names is None else self.names.gather(indices)
 
     def extended(self, values: Iterable[Id]) -> "Ids":
         """These ids followed by new ones. No index changes."""
@@ -98,7 +118,7 @@ class Ids:
     def order(self) -> Indices:
         """Each index's place in id order, which breaks ties in lists."""
         places = np.empty(len(self), np.int32)
-        places[_in_id_order(self.labels).to_numpy()] = np.arange(len(self))
+        places[_in_id_order(self.labels)] = np.arange(len(self))
         return places
 
     @cached_property
@@ -110,6 +130,15 @@ class Ids:
         table = np.full(numbers.max() + 2, -1, np.int32)
         table[numbers] = np.arange(len(numbers))
         return table
+
+    @cached_property
+    def _sorted_numbers(self) -> tuple[Array, Array]:
+        indices = _in_id_order(self.labels)
+        return self.labels.to_numpy()[indices], indices
+
+    @cached_property
+    def _as_enum(self) -> pl.Enum:
+        return pl.Enum(self.labels)
 
     @cached_property
     def _typed(self) -> pl.Series:
@@ -138,6 +167,6 @@ def _number(parts: list[pl.Series]) -> tuple[pl.Series, list[Indices]]:
                 present[array] = True
             code = np.cumsum(present, dtype=np.int32) - 1
             return pl.Series(np.flatnonzero(present)), [code[array] for array in numbers]
-    labels = pl.concat([part.unique() for part in parts]).unique()
+    labels = pl.concat([part.unique() for part in parts]).unique().sort()  # then Python's is quick
     labels = labels.gather(_in_id_order(labels))
     return labels, [_look_up(part, labels) for part in parts]

@@ -4,8 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from trustrec.support.arrays import Flags, Floats, Indices, Offsets
+from trustrec.support.arrays import Array, Flags, Floats, Indices, Offsets
 from trustrec.support.jit import inline, kernel
+
+_RATINGS, _TRUSTS, _DISTRUSTS = range(3)
 
 
 class Entries(NamedTuple):
@@ -65,6 +67,70 @@ class Tables(NamedTuple):
     """Links of negative weight. They are in neither `trusts` nor `trusted_by`."""
     mean: float
     """The mean of all ratings."""
+    visitor: Rows
+    """The ratings, trust and distrust of user -1, who is not stored, as three rows.
+
+    They are in no other table. A kernel finds the rows of whoever asks with `ratings_of`,
+    `trusts_of` and `distrusts_of`.
+    """
+
+    def ratings_given(self, user: int) -> dict[int, float]:
+        """A user's rating of each item."""
+        return self._row(self.by_user, user, _RATINGS)
+
+    def trust_given(self, user: int) -> dict[int, float]:
+        """The weight of a user's link to each person whom they trust."""
+        return self._row(self.trusts, user, _TRUSTS)
+
+    def distrust_given(self, user: int) -> dict[int, float]:
+        return self._row(self.distrusts, user, _DISTRUSTS)
+
+    def _row(self, rows: Rows, user: int, of_visitor: int) -> dict[int, float]:
+        rows, row = (rows, user) if user >= 0 else (self.visitor, of_visitor)
+        at = entries_at(rows, row)
+        return dict(zip(rows.column[at].tolist(), rows.value[at].tolist(), strict=True))
+
+    def rating_counts(self, users: Array) -> Indices:
+        return _lengths(self.by_user, users, self.visitor.length[_RATINGS])
+
+    def rater_counts(self, items: Array) -> Indices:
+        return _lengths(self.by_item, items, 0)
+
+    def knows(self, users: Array) -> Flags:
+        """Whether each user has a rating or a link. A list for anyone else is not personal."""
+        trusts = _lengths(self.trusts, users, self.visitor.length[_TRUSTS])
+        return self.rating_counts(users) + trusts + _lengths(self.trusted_by, users, 0) > 0
+
+
+def _lengths(rows: Rows, indices: Array, unknown: int) -> Indices:
+    lengths, known = np.full(len(indices), unknown, np.int32), indices >= 0
+    lengths[known] = rows.length[indices[known]]
+    return lengths
+
+
+def entries_at(rows: Rows, row: int) -> slice:
+    """`span`, for code that is not compiled."""
+    return slice(rows.start[row], rows.start[row] + rows.length[row]) if row >= 0 else slice(0)
+
+
+def columns_of(rows: Rows, row: int) -> Indices:
+    return rows.column[entries_at(rows, row)]
+
+
+@inline
+def ratings_of(tables: Tables, user: int) -> tuple[Rows, int]:
+    """The table and the row that hold a user's ratings."""
+    return (tables.by_user, int(user)) if user >= 0 else (tables.visitor, int(_RATINGS))
+
+
+@inline
+def trusts_of(tables: Tables, user: int) -> tuple[Rows, int]:
+    return (tables.trusts, int(user)) if user >= 0 else (tables.visitor, int(_TRUSTS))
+
+
+@inline
+def distrusts_of(tables: Tables, user: int) -> tuple[Rows, int]:
+    return (tables.distrusts, int(user)) if user >= 0 else (tables.visitor, int(_DISTRUSTS))
 
 
 @inline
@@ -212,4 +278,24 @@ def tabulate(ratings: Entries, links: Entries, users: int, items: int, empty_mea
         trusted_by=group(trust.flipped(), users),
         distrusts=group(links.take(np.flatnonzero(links.value < 0)), users),
         mean=float(ratings.value.mean()) if ratings.size else empty_mean,
+        visitor=NO_VISITOR,
     )
+
+
+def visitor_rows(ratings: dict[int, float], links: dict[int, float], time: float | None) -> Rows:
+    """`Tables.visitor`, with every entry at one `time` if the data has times."""
+    trust, distrust = ({to: w for to, w in links.items() if sign * w > 0} for sign in (1, -1))
+    rows = [sorted(row.items()) for row in (ratings, trust, distrust)]
+    lengths = np.array([len(row) for row in rows], np.int32)
+    columns, values = np.array([entry for row in rows for entry in row]).reshape(-1, 2).T.copy()
+    return Rows(
+        start=np.cumsum(lengths) - lengths,
+        length=lengths,
+        total=np.array([sum(value for _, value in row) for row in rows], np.float64),
+        column=columns.astype(np.int32),
+        value=values,
+        time=np.empty(0) if time is None else np.full(len(values), time),
+    )
+
+
+NO_VISITOR = visitor_rows({}, {}, None)

@@ -9,7 +9,7 @@ import polars as pl
 
 from trustrec.evaluation.metrics import errors
 from trustrec.evaluation.splits import Split
-from trustrec.models.base import Model
+from trustrec.models.base import Model, by_index
 from trustrec.models.baselines import Bias
 from trustrec.support.arrays import Flags, Floats
 from trustrec.support.progress import track
@@ -23,8 +23,8 @@ def by_threshold(model: Model, split: Split) -> pl.DataFrame:
     """Coverage and error at each threshold."""
     test, baseline, rows = split.test, _baseline(split), []
     for threshold in track(THRESHOLDS, "Thresholds"):
-        varied = type(model)(**{**model.settings, "threshold": threshold}).fit(split.train)
-        answers = varied.estimate(test.row, test.column)
+        varied = model.with_settings(threshold=threshold).fit(split.train)
+        answers = by_index(varied).estimate(test.row, test.column)
         found = _beside_bias(answers.rating, baseline, test.value, answers.covered)
         rows.append({"threshold": threshold, "coverage": answers.covered.mean(), **found})
     return pl.DataFrame(rows).fill_nan(None)
@@ -33,8 +33,8 @@ def by_threshold(model: Model, split: Split) -> pl.DataFrame:
 def by_references(model: Model, split: Split, seed: int = 0) -> pl.DataFrame:
     """Error by the number of references behind a prediction, on up to 10,000 covered pairs."""
     train, test = split.train, split.test
-    fitted = type(model)(**model.settings).fit(train)
-    answers, baseline = fitted.estimate(test.row, test.column), _baseline(split)
+    fitted = model.with_settings().fit(train)
+    answers, baseline = by_index(fitted).estimate(test.row, test.column), _baseline(split)
     sample = np.random.default_rng(seed).permutation(np.flatnonzero(answers.covered))
     sample = sample[:_MOST_EXPLAINED]
     pairs = zip(train.users.at(test.row[sample]), train.items.at(test.column[sample]), strict=True)
@@ -51,7 +51,7 @@ def by_references(model: Model, split: Split, seed: int = 0) -> pl.DataFrame:
 
 
 def _baseline(split: Split) -> Floats:
-    return Bias().fit(split.train).estimate(split.test.row, split.test.column).rating
+    return by_index(Bias().fit(split.train)).estimate(split.test.row, split.test.column).rating
 
 
 def _beside_bias(own: Floats, bias: Floats, actual: Floats, chosen: Flags) -> dict[str, float]:

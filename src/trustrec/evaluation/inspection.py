@@ -14,6 +14,7 @@ from trustrec.errors import InputError
 from trustrec.evaluation.homophily import Homophily, homophily
 from trustrec.graph.credibility import credibility
 from trustrec.graph.search import new_reach, search_nearest
+from trustrec.support.forks import require_polars_threads
 from trustrec.support.progress import track
 from trustrec.support.wording import printable
 
@@ -69,6 +70,7 @@ def inspect(data: Dataset, *, seed: int = 0) -> Inspection:
     """Describe `data`. Reach and likeness are measured on a sample, drawn by `seed`."""
     if not isinstance(data, Dataset):
         raise InputError(f"inspect takes a Dataset, not {type(data).__name__}: use Dataset.read.")
+    require_polars_threads("inspect data")
     rng = np.random.default_rng(seed)
     sections = {"Reading": _reading(data), "Ratings": _ratings(data), "Trust": _trust(data)}
     if data.tables.trusts.length.any() and data.rating_count:
@@ -139,7 +141,7 @@ def _reach(data: Dataset, rng: np.random.Generator) -> Iterator[Finding]:
     sample = rng.choice(trusters, min(len(trusters), budget), replace=False)
     reach, reached = new_reach(len(data.users), 1), np.zeros(_HOPS + 1)
     for user in track(sample.tolist(), "Following trust"):
-        search_nearest(tables.trusts, tables.distrusts, user, _HOPS, reach)
+        search_nearest(tables, user, _HOPS, reach)
         reached += np.bincount(reach.hops[1 : reach.people.size[0] + 1], minlength=_HOPS + 1)
     drawn = f", of whom {len(sample):,} were sampled" if len(sample) < len(trusters) else ""
     yield "trusters", len(trusters), f"Users who trust someone: {len(trusters):,}{drawn}"

@@ -14,6 +14,7 @@ from trustrec.evaluation import splits
 from trustrec.evaluation.metrics import RANKING_METRICS, RATING_METRICS, Metric
 from trustrec.evaluation.splits import Split
 from trustrec.support.arrays import Floats
+from trustrec.support.forks import require_polars_threads
 
 _CHOICES = {
     "task": ("rating", "ranking"),
@@ -55,6 +56,7 @@ class Plan:
         """A checked plan. Options that are missing or None get the defaults that suit `data`."""
         if not isinstance(data, Dataset):
             raise InputError(f"Expected a Dataset, not {type(data).__name__}: use Dataset(...).")
+        require_polars_threads("evaluate")
         for name in options.keys() - cls.__dataclass_fields__.keys():
             raise unknown("option", name, cls.__dataclass_fields__)
         given = {name: value for name, value in options.items() if value is not None}

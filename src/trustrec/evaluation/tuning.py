@@ -118,7 +118,7 @@ def tune(
 
     history = _search(start, space, trials, inner_plan, validation)
     best = history.row((history[plan.headline] * plan.better).arg_max() or 0, named=True)
-    tuned = _with(start, {name: best[name] for name in space})
+    tuned = start.with_settings(**{name: best[name] for name in space})
     changed = {"tuned": tuned} if tuned.settings != start.settings else {}
     adapters, board = adapt({"defaults": start, **changed}), Scoreboard(plan)
     board.score(adapters, outer, 1)
@@ -146,7 +146,7 @@ def _search(
     def attempt(changes: dict[str, Any]) -> float | None:
         key = tuple(changes.values())
         if key not in tried:
-            adapter, board = ModelAdapter(_with(start, changes)), Scoreboard(plan)
+            adapter, board = ModelAdapter(start.with_settings(**changes)), Scoreboard(plan)
             scores: dict[str, Any] = dict.fromkeys(plan.metrics)
             try:
                 board.score([adapter], validation, 1)
@@ -201,7 +201,3 @@ def _suggest(trial: "optuna.Trial", name: str, setting: Setting) -> Any:
     # Rounded before it is tried, so that the short value that is printed is the one that won.
     rounded = float(f"{trial.suggest_float(name, low, high, log=spans_decades(setting)):.3g}")
     return float(min(max(rounded, low), high))
-
-
-def _with(model: Model, changes: dict[str, Any]) -> Model:
-    return type(model)(**{**model.settings, **changes})

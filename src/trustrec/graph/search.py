@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from trustrec.data.rows import Rows, span
+from trustrec.data.rows import Rows, Tables, distrusts_of, span, trusts_of
 from trustrec.data.sparse_set import SparseSet, clear, mark, mark_row, new_sparse_set, slot_of
 from trustrec.support.arrays import Floats, Indices, Offsets
 from trustrec.support.jit import inline, kernel
@@ -72,11 +72,12 @@ def _along(rule: int, trust: float, weight: float) -> float:
 
 
 @kernel
-def begin(distrusts: Rows, source: int, reach: Reach) -> None:
+def begin(tables: Tables, source: int, reach: Reach) -> None:
     """Start a search that has reached nobody yet. It will pass over whom the source distrusts."""
     clear(reach.people)
     clear(reach.wanted)
-    mark_row(reach.barred, distrusts, source)
+    distrusts, row = distrusts_of(tables, source)
+    mark_row(reach.barred, distrusts, row)
     reach.user[0], reach.hops[0] = source, 0
     reach.trust[0], reach.consensus[0] = np.inf, 1.0
     reach.layer[0], reach.layer[1] = 0, 1
@@ -97,13 +98,14 @@ def _record(reach: Reach, step: int, before: int, person: int, weight: float, tr
 
 
 @kernel
-def extend(trusts: Rows, rule: int, reach: Reach) -> None:
+def extend(tables: Tables, rule: int, reach: Reach) -> None:
     """Go one hop further, keeping each path that is stronger than any shorter one."""
     source, layer_end, narrowed = reach.user[0], reach.layer[1], reach.wanted.size[0] > 0
     step_count = layer_end
     for before in range(reach.layer[0], layer_end):
         so_far = reach.trust[before]
-        for at in span(trusts, reach.user[before]):
+        trusts, row = trusts_of(tables, reach.user[before])
+        for at in span(trusts, row):
             person = trusts.column[at]
             if narrowed and not reach.wanted.place[person]:
                 continue
@@ -127,7 +129,7 @@ def extend(trusts: Rows, rule: int, reach: Reach) -> None:
 
 
 @kernel
-def extend_nearest(trusts: Rows, reach: Reach) -> None:
+def extend_nearest(tables: Tables, reach: Reach) -> None:
     """Go one hop further along shortest paths only, keeping the one whose weakest link is best.
 
     Each person then has one step, which is their slot plus one.
@@ -135,7 +137,8 @@ def extend_nearest(trusts: Rows, reach: Reach) -> None:
     source, layer_end, narrowed = reach.user[0], reach.layer[1], reach.wanted.size[0] > 0
     for before in range(reach.layer[0], layer_end):
         so_far, voice = reach.trust[before], reach.consensus[before]
-        for at in span(trusts, reach.user[before]):
+        trusts, row = trusts_of(tables, reach.user[before])
+        for at in span(trusts, row):
             person = trusts.column[at]
             if narrowed and not reach.wanted.place[person]:
                 continue
@@ -159,24 +162,22 @@ def extend_nearest(trusts: Rows, reach: Reach) -> None:
 
 
 @kernel
-def search(
-    trusts: Rows, distrusts: Rows, source: int, max_hops: int, rule: int, reach: Reach
-) -> None:
+def search(tables: Tables, source: int, max_hops: int, rule: int, reach: Reach) -> None:
     """Find the strongest path of at most `max_hops` links from `source` to each user.
 
     Links of weight 0 or less are passed over, and so is anyone whom the source distrusts.
     """
-    begin(distrusts, source, reach)
+    begin(tables, source, reach)
     for _ in range(max_hops):
-        extend(trusts, rule, reach)
+        extend(tables, rule, reach)
 
 
 @kernel
-def search_nearest(trusts: Rows, distrusts: Rows, source: int, max_hops: int, reach: Reach) -> None:
+def search_nearest(tables: Tables, source: int, max_hops: int, reach: Reach) -> None:
     """Like `search`, but by `extend_nearest`. A reach made for one hop is large enough."""
-    begin(distrusts, source, reach)
+    begin(tables, source, reach)
     for _ in range(max_hops):
-        extend_nearest(trusts, reach)
+        extend_nearest(tables, reach)
 
 
 def path_to(reach: Reach, person: int) -> tuple[tuple[int, ...], tuple[float, ...]]:

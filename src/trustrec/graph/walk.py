@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from trustrec.data.rows import Rows, span
+from trustrec.data.rows import Tables, distrusts_of, span, trusts_of
 from trustrec.data.sparse_set import SparseSet, clear, mark, mark_row, new_sparse_set, slot_of
 from trustrec.support.arrays import Floats, Indices
 from trustrec.support.jit import inline, kernel
@@ -41,14 +41,15 @@ def new_walk(users: int, walks: int, max_hops: int, seed: int) -> Walk:
 
 
 @kernel
-def set_out(distrusts: Rows, source: int, walk: Walk) -> int:
+def set_out(tables: Tables, source: int, walk: Walk) -> int:
     """Put the walk at `source`, and return the number of places where it may be.
 
     A walk fails at a dead end, and on stepping to someone whom the source distrusts.
     """
-    mark_row(walk.barred, distrusts, source)
+    distrusts, row = distrusts_of(tables, source)
+    mark_row(walk.barred, distrusts, row)
     walk.user[0], walk.chance[0] = source, 1.0
-    return 1 if source >= 0 else 0
+    return 1
 
 
 @inline
@@ -57,13 +58,13 @@ def _arrive(walk: Walk, person: int, chance: float) -> None:
 
 
 @kernel
-def move_on(trusts: Rows, places: int, step: int, walk: Walk) -> int:
+def move_on(tables: Tables, places: int, step: int, walk: Walk) -> int:
     """Move from each place to a trustee chosen uniformly, and return the new number of places."""
     if step >= len(walk.phases):
         return 0
     next_grain = walk.phases[step] * walk.grain
     for place in range(places):
-        user, chance = walk.user[place], walk.chance[place]
+        (trusts, user), chance = trusts_of(tables, walk.user[place]), walk.chance[place]
         trustees = trusts.length[user]
         if chance >= trustees * walk.grain:
             for at in span(trusts, user):

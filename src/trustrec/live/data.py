@@ -10,7 +10,7 @@ import numpy as np
 from trustrec.data.contents import Contents
 from trustrec.data.dataset import Dataset
 from trustrec.data.ids import Ids
-from trustrec.data.rows import NO_ENTRIES, Entries, Rows, Tables, group, tidy, ungroup
+from trustrec.data.rows import NO_ENTRIES, NO_VISITOR, Entries, Rows, Tables, group, tidy, ungroup
 from trustrec.live.ids import LiveIds
 from trustrec.live.orders import Leaders
 from trustrec.live.rows import EditableRows, Relation, padded
@@ -57,7 +57,7 @@ class LiveData(Dataset):
         mean = float(self._sum / rated.size) if rated.size else sum(self.scale) / 2
         sides = (rated.forward, rated.backward, trust.forward, trust.backward)
         self.tables = Tables._make(
-            (*(side.rows for side in sides), self._distrust.forward.rows, mean)
+            (*(side.rows for side in sides), self._distrust.forward.rows, mean, NO_VISITOR)
         )
         self.dismissed = self._dismissed.rows
         self._derived = {}
@@ -134,7 +134,7 @@ class LiveData(Dataset):
         if allow is not None:
             allowed = np.unique(allow[allow >= 0]).astype(np.int32)
             return allowed[np.argsort(self._filler_keys(allowed))]
-        passed_over = self.tables.by_user.length[users] + self.dismissed.length[users]
+        passed_over = self.tables.rating_counts(users) + self.dismissed.length[users]
         return self._leaders.first(count + int(passed_over.max()), len(self.items))
 
     def _filler_keys(self, items: Any) -> Offsets:

@@ -1,6 +1,5 @@
 """Ids that can be added and removed."""
 
-import os
 import re
 from typing import Any
 
@@ -12,9 +11,6 @@ from trustrec.io.ids import Id, canonical, canonical_series
 from trustrec.live.orders import SpacedOrder
 from trustrec.live.rows import padded
 from trustrec.support.arrays import Array, Indices
-
-VISITOR = f"visitor-{os.urandom(8).hex()}"
-"""The id of someone who is in the data for the length of one question."""
 
 _WHOLE_NUMBER = re.compile(r"0|-?[1-9][0-9]{0,18}")
 
@@ -63,7 +59,7 @@ class LiveIds(Ids):
 
     def add(self, text: str) -> int:
         """Put a new canonical id in a vacant slot."""
-        if text != VISITOR and not self._fits(text):
+        if not self._fits(text):
             self.dtype = pl.String()
         index = self._positions[text] = self._vacant.pop()
         self._texts[index] = text
@@ -94,15 +90,20 @@ class LiveIds(Ids):
 
     def one(self, index: int) -> Id:
         text = self.text(index)
-        if text == VISITOR or not self.dtype.is_numeric():
+        if not self.dtype.is_numeric():
             return text
         return int(text) if self.dtype.is_integer() else float(text)
 
     def name(self, index: int) -> str | None:
         return self._names[index] if index >= 0 else None
 
+    def names_at(self, indices: Array) -> pl.Series | None:
+        names = [self._names[index] for index in indices.tolist()]
+        return pl.Series(values=names, dtype=pl.String) if self._named else None
+
     def indices(self, values: pl.Series) -> Indices:
-        texts = canonical_series(values).cast(pl.String)
+        few = len(values) <= 64
+        texts = map(canonical, values) if few else canonical_series(values).cast(pl.String)
         return np.array([self._positions.get(text, -1) for text in texts], np.int32)
 
     def at(self, indices: Array | None = None) -> pl.Series:

@@ -1,10 +1,9 @@
 """What a model learned, kept in step as users and items come, go and are renumbered."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 
 import numpy as np
 
-from trustrec.io.ids import Id, canonical
 from trustrec.live.rows import padded
 from trustrec.models.base import Model
 from trustrec.support.arrays import Array, Indices, Offsets
@@ -48,18 +47,18 @@ def renumbered(model: Model, learned: Learned, indices: Mapping[str, Indices]) -
 
 
 def users_in_settings(model: Model) -> set[str]:
-    return {user for name in _user_settings(model) for user in getattr(model, name)}
+    return {user for users in _user_settings(model).values() for user in users}
 
 
-def drop_from_settings(model: Model, user: Id) -> None:
-    for name in _user_settings(model):
-        setattr(model, name, tuple(one for one in getattr(model, name) if one != canonical(user)))
+def without_users(model: Model, users: Container[str | None]) -> Model:
+    """An unfitted copy whose settings name none of `users`."""
+    lists = _user_settings(model).items()
+    kept = {name: [one for one in listed if one not in users] for name, listed in lists}
+    return model.with_settings(**kept)
 
 
-def _user_settings(model: Model) -> list[str]:
-    """The settings that list user ids: those that are tuples, and not of fixed choices."""
-    declared = model.declared.items()
-    return [name for name, one in declared if isinstance(one.default, tuple) and not one.choices]
+def _user_settings(model: Model) -> dict[str, tuple[str, ...]]:
+    return {name: getattr(model, name) for name, one in model.declared.items() if one.lists_users}
 
 
 def _id_axes(model: Model) -> Iterator[tuple[str, int, str]]:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from trustrec.data.rows import Rows, find, span
+from trustrec.data.rows import NO_ENTRIES, Rows, columns_of, find, group, span
 from trustrec.support.arrays import Array
 from trustrec.support.jit import inline, kernel
 
@@ -85,8 +85,7 @@ class EditableRows:
             self.rows = self.rows._replace(time=np.zeros(len(self.rows.value) * dated))
 
     def columns(self, row: int) -> list[int]:
-        start = self.rows.start[row]
-        found: list[int] = self.rows.column[start : start + self.rows.length[row]].tolist()
+        found: list[int] = columns_of(self.rows, row).tolist()
         return found
 
     def get(self, row: int, column: int) -> float | None:
@@ -147,3 +146,10 @@ class Relation:
             self.forward.remove(row, column)
             self.backward.remove(column, row)
         return old
+
+
+def load_kernels() -> None:
+    """Change some rows of nobody's, so that the first real change does not wait for a compiler."""
+    relation = Relation(group(NO_ENTRIES, 1), group(NO_ENTRIES, 1))
+    relation.put(0, 0, 1.0, None)
+    relation.remove(0, 0)

@@ -4,6 +4,7 @@ import json
 import os
 import zipfile
 from collections.abc import Mapping
+from contextlib import nullcontext
 from functools import partial
 from typing import IO, Any, NamedTuple
 
@@ -19,9 +20,10 @@ from trustrec.errors import ModelFileError
 from trustrec.io.frames import LIBRARIES
 from trustrec.models.core.learned import Shape, first_fault
 from trustrec.support.arrays import Array
+from trustrec.support.atomic import replacing
 from trustrec.support.threads import together
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _HEADER = "trustrec.json"
 _ENTRY_TARGETS = {"ratings": "items", "links": "users", "dismissed": "items"}
 _ID_TYPES = {
@@ -37,12 +39,14 @@ Source = str | os.PathLike[str] | IO[bytes]
 
 class Archive(NamedTuple):
     model: str
+    own_class: str | None
+    """MODULE:NAME, for a class that is not part of trustrec."""
     settings: Mapping[str, Any]
     data: Dataset
     learned: Mapping[str, Array]
 
 
-def write(file: IO[bytes], archive: Archive) -> None:
+def write(target: Source, archive: Archive) -> None:
     contents = archive.data.contents
     arrays = {f"learned/{name}": array for name, array in archive.learned.items()}
     arrays["withdrawn"] = contents.withdrawn
@@ -53,6 +57,7 @@ def write(file: IO[bytes], archive: Archive) -> None:
         "format": FORMAT_VERSION,
         "written_by": __version__,
         "model": archive.model,
+        "class": archive.own_class,
         "settings": archive.settings,
         "scale": contents.scale,
         "implicit": contents.implicit,
@@ -60,7 +65,8 @@ def write(file: IO[bytes], archive: Archive) -> None:
         "users": _describe(contents.users),
         "items": _describe(contents.items),
     }
-    with zipfile.ZipFile(file, "w") as bundle:
+    opened = replacing(target) if isinstance(target, str | os.PathLike) else nullcontext(target)
+    with opened as file, zipfile.ZipFile(file, "w") as bundle:
         bundle.writestr(zipfile.ZipInfo(_HEADER), json.dumps(header))
         for name, array in arrays.items():
             with bundle.open(f"{name}.npy", "w", force_zip64=True) as member:
@@ -144,12 +150,15 @@ def _rebuild(header: dict[str, Any], arrays: dict[str, Array]) -> Archive:
         for name, array in arrays.items()
         if name.startswith("learned/")
     }
-    return Archive(str(header["model"]), dict(header["settings"]), Dataset.of(contents), learned)
+    own_class = header.get("class") and str(header["class"])
+    settings = dict(header["settings"])
+    return Archive(str(header["model"]), own_class, settings, Dataset.of(contents), learned)
 
 
 def _ids(described: dict[str, Any]) -> Ids:
     labels = pl.Series(values=described["ids"], dtype=None if described["ids"] else pl.Int64)
-    if labels.dtype not in (pl.Int64, pl.String) or labels.drop_nulls().n_unique() != len(labels):
+    distinct = len(set(described["ids"]) - {None})
+    if labels.dtype not in (pl.Int64, pl.String) or distinct != len(labels):
         raise ValueError("ids are missing or repeated")
     names = described["names"]
     if names is not None and len(names := pl.Series(values=names, dtype=pl.String)) != len(labels):

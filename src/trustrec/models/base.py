@@ -1,236 +1,314 @@
-"""The half of a model that callers see: ids in, tables and explanations out."""
+"""The one base of every model: the hooks that a method fills in, and the calls that it gets."""
 
+import copy
 import os
-from collections.abc import Iterable
-from dataclasses import replace
-from typing import IO, Literal
+from collections.abc import Iterable, Mapping
+from typing import IO, Any, ClassVar, Literal, Self, Unpack
 
 import numpy as np
 import polars as pl
 
-from trustrec.data.ids import Ids
-from trustrec.errors import InputError, unknown
+from trustrec.data.dataset import Dataset
+from trustrec.errors import InputError, TrustrecError, unknown
 from trustrec.io.frames import Frame, from_polars, library_of, to_polars, to_series
-from trustrec.io.ids import Id
+from trustrec.io.ids import Id, canonical
 from trustrec.models import archive
-from trustrec.models.core.averages import AVERAGES, average_parts
-from trustrec.models.method import Estimates, Method, has_entries
-from trustrec.models.results import (
-    Backed,
-    Explanation,
-    Part,
-    Person,
-    Prediction,
-    distinct_people,
-    summarise,
-)
-from trustrec.support.arrays import Array, Flags, Indices
-from trustrec.support.atomic import replacing
-
-_WITHOUT_PEOPLE = {
-    "bias": "From the item's ratings overall and how you usually rate.",
-    "partial-bias": "From the ratings of the user or of the item, as only one has any.",
-    "user-mean": "From how you usually rate.",
-    "item-mean": "From the item's ratings overall.",
-    "global-mean": "Nothing is known that bears on this pair, so it is the mean of all ratings.",
-    "popular": "Popular with everyone.",
-}
+from trustrec.models.core.explaining import Explainer
+from trustrec.models.core.learned import Shape, first_fault
+from trustrec.models.core.listing import Listing, list_for
+from trustrec.models.core.lists import ItemFilter, Lists, offer_pairs
+from trustrec.models.core.pairs import Pairs, new_pairs, one_pair
+from trustrec.models.core.scorer import Scorer, Traits
+from trustrec.models.query import Askers, ListOptions, Query, Visitor, askers_of, pair_columns
+from trustrec.models.results import Explanation, Part, Prediction
+from trustrec.models.settings import Configurable, setting
+from trustrec.support.arrays import Array, Indices
+from trustrec.support.threads import PerThread
 
 
-class Model(Method):
-    """What every model can do."""
+class Model(Configurable):
+    """What every model can do. To add a method, subclass it and fill in the hooks that you need.
 
-    def predict(self, user: Id, item: Id) -> Prediction:
-        """The rating that `user` would give `item`."""
-        answer = self._estimate_one(self.data.users.index(user), self.data.items.index(item))
-        return Prediction(
-            answer.rating[0],
-            user=user,
-            item=item,
-            source=self.sources[answer.source[0]],
-            spread=float(answer.spread[0]) if self.has_spread else None,
-        )
+    Hooks work on indices. They read `self.data.tables` and `self.learned` on each call and keep no
+    copy of either, so that they serve live data and visitors too.
+
+    Args:
+        settings: Values for the settings that the class declares.
+
+    Example:
+        >>> class Threes(tr.Model):
+        ...     def _predict(self, pairs):
+        ...         pairs.rating[:] = 3
+        >>> Threes().fit(data).predict("ann", "iron-tide")
+        Prediction(rating=3.00000, source='Threes')
+    """
+
+    clip: bool = setting(default=True, about="Keep predicted ratings within the scale")
+
+    # The hooks. Every one has a default.
+
+    name: ClassVar[str]
+    """What `source` says. By default, the name of the class."""
+    traits: ClassVar[Traits] = Traits()
+    shapes: ClassVar[Mapping[str, Shape]] = {}
+    """The arrays that `_learn` returns."""
+
+    def _learn(self, data: Dataset) -> Mapping[str, Array]:
+        """Fit the arrays named in `shapes`."""
+        return {}
+
+    def _relearn(self) -> Mapping[str, Array]:
+        """`_learn` for `self.data` after live changes. It may start from `self.learned`."""
+        return self._learn(self.data)
+
+    def _new_scratch(self) -> Any:
+        """Working arrays for one thread, which the other hooks get as `self.scratch`."""
+        return None
+
+    def _predict(self, pairs: Pairs) -> None:
+        """Write an unclipped rating for each pair that the method can answer."""
+
+    def _explain(self, user: int, item: int) -> list[Part]:
+        """The terms of a pair that `_predict` answers. By default there is one."""
+        self._predict(pair := one_pair(user, item))
+        return [Part("predicted rating", float(pair.rating[0]))]
+
+    def _rank(self, lists: Lists, allowed: ItemFilter) -> None:
+        """Offer candidates to each user's list. By default, every item at its predicted rating."""
+        items = np.flatnonzero((allowed.raters > 0) & ~allowed.barred)
+        for row, user in enumerate(lists.users):
+            self._predict(pairs := new_pairs(np.full(len(items), user), items))
+            offer_pairs(lists, allowed, np.full(len(items), row), pairs.items, pairs.rating)
+
+    def _explain_scores(self, user: int, items: Indices, brief: bool) -> list[list[Part]] | None:
+        """The terms of list scores that are not ratings. `brief` ones need not name people."""
+        return None
+
+    # The calls.
+
+    def fit(self, data: Dataset) -> Self:
+        """Learn from a data set, and return the model.
+
+        Args:
+            data: The ratings and links. The model keeps them, and answers from them.
+
+        Example:
+            >>> tr.HybridCF(threshold=0.4).fit(data)
+            HybridCF(threshold=0.4)
+        """
+        if not isinstance(data, Dataset):
+            raise InputError(f"fit takes a Dataset, not {type(data).__name__}: use Dataset(...).")
+        return self.adopt(data, self._learn(data))
+
+    def predict(self, user: Id | Visitor, item: Id) -> Prediction:
+        """The rating that a user would give an item.
+
+        Args:
+            user: A member's id or a `Visitor`.
+            item: An item's id. Unknown ids get a fallback, which `source` names.
+
+        Example:
+            >>> model.predict("nobody", "nothing").source
+            'global-mean'
+        """
+        scorer, users = self._asked_by(_one(user))
+        answer = scorer.estimate(users, np.array([self.data.items.index(item)], np.int32))
+        spread = float(answer.spread[0]) if self.traits.spread else None
+        source = scorer.sources[answer.source[0]]
+        return Prediction(answer.rating[0], user=user, item=item, source=source, spread=spread)
 
     def predict_many(self, pairs: Frame) -> Frame:
-        """A table of user, item, rating and source, in the order of `pairs`."""
-        users, items = pair_columns(to_polars(pairs))
-        answers = self.estimate(self.data.users.indices(users), self.data.items.indices(items))
-        table = pl.DataFrame({"user": users, "item": items, "rating": answers.rating})
-        table = table.with_columns(source=pl.Series(self.sources).gather(answers.source))
-        if self.has_spread:
-            table = table.with_columns(spread=answers.spread)
-        return from_polars(table, library_of(pairs) or self.data.library)
+        """A table of user, item, rating and source, and spread if the model has one.
 
-    def recommend(
-        self,
-        user: Id,
-        n: int = 10,
-        *,
-        allow: Iterable[Id] | None = None,
-        deny: Iterable[Id] | None = None,
-    ) -> Frame:
-        """The best `n` items that `user` has not rated: user, rank, item, score and source.
+        Args:
+            pairs: A table of user and item, or rows of tuples. Answers keep its order.
 
-        Only items in `allow` are listed, and none in `deny`. Both apply before the cut to `n`.
+        Example:
+            >>> model.predict_many([("ann", "iron-tide"), ("bob", "iron-tide")]).height
+            2
         """
-        index = np.array([self.data.users.index(user)], np.int32)
-        table = self._list_table(to_series([user]), index, n, allow, deny)
-        return from_polars(table, self.data.library)
+        users, items = pair_columns(to_polars(pairs))
+        scorer, indices = self._asked_by(askers := askers_of(users))
+        if isinstance(askers, Visitor):
+            users, indices = pl.Series([None] * len(items)), indices.repeat(len(items))
+        answers = scorer.estimate(indices, self.data.items.indices(items))
+        columns = {"user": users, "item": items, "rating": answers.rating}
+        columns["source"] = pl.Series(scorer.sources).gather(answers.source)
+        if self.traits.spread:
+            columns["spread"] = answers.spread
+        return from_polars(pl.DataFrame(columns), library_of(pairs) or self.data.library)
+
+    def answer(self, query: Query) -> Listing:
+        """The lists that a query asks for. Every other call for lists goes through this one.
+
+        Args:
+            query: Who asks, and for what.
+
+        Example:
+            >>> model.answer(tr.Query(["ann"], n=3)).rank.tolist()
+            [1, 2, 3]
+        """
+        askers = self.data.users.at() if query.users is None else query.users
+        shown = pl.Series([None]) if isinstance(askers, Visitor) else askers
+        return list_for(*self._asked_by(askers), shown, query)
+
+    def recommend(self, user: Id | Visitor, n: int = 10, **options: Unpack[ListOptions]) -> Frame:
+        """A table of the best items that a user has not rated: user, rank, item, score, source.
+
+        Args:
+            user: A member's id or a `Visitor`.
+            n: The length of the list.
+            options: `allow`, `deny` and `reasons`, as in `Query`.
+
+        Example:
+            >>> model.recommend("ann", n=3, deny=["iron-tide"], reasons=True).columns
+            ['user', 'rank', 'item', 'score', 'source', 'reason']
+        """
+        return self.answer(Query(_one(user), n, **options)).to_frame(self.data.library)
 
     def recommend_many(
-        self,
-        users: Iterable[Id] | None = None,
-        n: int = 10,
-        *,
-        allow: Iterable[Id] | None = None,
-        deny: Iterable[Id] | None = None,
+        self, users: Iterable[Id] | None = None, n: int = 10, **options: Unpack[ListOptions]
     ) -> Frame:
-        """`recommend` for each of `users`, or for everyone, as one table."""
-        asked = self.data.users.at() if users is None else to_series(users)
-        table = self._list_table(asked, self.data.users.indices(asked), n, allow, deny)
-        return from_polars(table, library_of(users) or self.data.library)
+        """`recommend` for many users, as one table.
+
+        Args:
+            users: Members' ids, or None for everyone.
+            n: The length of each list.
+            options: `allow`, `deny` and `reasons`, as in `Query`.
+
+        Example:
+            >>> model.recommend_many(["ann", "bob"], n=5).height
+            10
+        """
+        listing = self.answer(Query(users, n, **options))
+        return listing.to_frame(library_of(users) or self.data.library)
 
     def explain(
-        self, user: Id, item: Id, *, task: Literal["rating", "ranking"] = "rating"
+        self, user: Id | Visitor, item: Id, *, task: Literal["rating", "ranking"] = "rating"
     ) -> Explanation:
-        """The parts that add up to the predicted rating, or to the item's score in a list."""
-        if task == "ranking":
-            return self.explain_list(user, [item])[0]
-        if task != "rating":
-            raise unknown("task", task, ["rating", "ranking"])
-        asker, target = self.data.users.index(user), self.data.items.index(item)
-        answer = self._estimate_one(asker, target, clip=False)
-        parts = self._rating_parts(asker, target, bool(answer.covered[0]))
-        raw = float(answer.rating[0])
-        rating = float(np.clip(raw, *self.data.scale)) if self.clip else raw
-        if rating != raw:
-            parts.append(Part("clipped to the scale", rating - raw))
-        found = self._explanation(user, item, rating, self.sources[answer.source[0]], parts)
-        return replace(found, spread=float(answer.spread[0])) if self.has_spread else found
+        """The parts that add up to one answer.
 
-    def explain_list(self, user: Id, items: Iterable[Id]) -> list[Explanation]:
-        """Why each of `items` has its score in the list of `user`."""
-        asked = list(to_series(items))
-        asker = self.data.users.index(user)
-        targets = np.array([self.data.items.index(item) for item in asked], np.int32)
-        scored = self._score_parts(asker, targets)
-        explanations = []
-        for item, target, own_parts in zip(asked, targets.tolist(), scored, strict=True):
-            parts = own_parts or [self._popularity_part(target)]
-            source = self.name if own_parts and self._knows(np.array([asker]))[0] else "popular"
-            score = sum(part.contribution for part in parts)
-            explanations.append(self._explanation(user, item, score, source, parts))
-        return explanations
+        Args:
+            user: A member's id or a `Visitor`.
+            item: An item's id.
+            task: "rating" for the predicted rating, or "ranking" for the score in a list.
+
+        Example:
+            >>> why = model.explain("ann", "iron-tide")
+            >>> abs(sum(part.contribution for part in why.parts) - why.score) < 1e-6
+            True
+        """
+        if task not in ("rating", "ranking"):
+            raise unknown("task", task, ["rating", "ranking"])
+        explainer = self._explainer(user)
+        return explainer.rating(item) if task == "rating" else explainer.scores([item])[0]
+
+    def explain_list(self, user: Id | Visitor, items: Iterable[Id]) -> list[Explanation]:
+        """Why each of some items has its score in a user's list.
+
+        Args:
+            user: A member's id or a `Visitor`.
+            items: The items' ids. They need not be in the list.
+
+        Example:
+            >>> len(model.explain_list("ann", model.recommend("ann", n=3)["item"]))
+            3
+        """
+        return self._explainer(user).scores(to_series(items).to_list())
 
     def save(self, target: str | os.PathLike[str] | IO[bytes]) -> None:
-        """Write the model and its data as one file, which `trustrec.load` opens."""
-        contents = archive.Archive(self.name, self.settings, self.data, self.learned)
-        if isinstance(target, str | os.PathLike):
-            with replacing(target) as file:
-                archive.write(file, contents)
-        else:
-            archive.write(target, contents)
+        """Write the model and its data as one file, which `trustrec.load` opens.
 
-    def backed_list(
-        self, user: int, n: int, allow: Array | None = None, deny: Array | None = None
-    ) -> list[Backed]:
-        """A user's list, by index, with enough of `explain_list` for each item's sentence."""
-        users = np.array([user], np.int32)
-        lists = self.shortlist(users, n, allow, deny)
-        items = lists.item[0, : lists.filled[0]]
-        own = int(lists.own[0] * self._knows(users)[0])
-        people = self._nearest_people(user, items[:own]) if own else []
-        grounds = [(self.name, some) for some in people] + [("popular", [])] * (len(items) - own)
-        rows = zip(items.tolist(), lists.score[0].tolist(), grounds, strict=False)
-        return [Backed(item, score, source, some) for item, score, (source, some) in rows]
+        Args:
+            target: A path, which is replaced whole or not at all, or an open binary file.
 
-    def sentences(self, user: Id, items: list[Id], sources: list[str]) -> list[str]:
-        """The sentence of each row of a user's list, at less cost than `explain_list`."""
-        targets = np.array([self.data.items.index(item) for item in items], np.int32)
-        people = self._nearest_people(self.data.users.index(user), targets)
-        rows = zip(people, sources, strict=True)
-        return [self.sentence(some if source == self.name else [], source) for some, source in rows]
+        Example:
+            >>> model.save("model.trustrec")
+        """
+        kind = type(self)
+        own = None if is_built_in(kind) else f"{kind.__module__}:{kind.__qualname__}"
+        archive.write(target, archive.Archive(self.name, own, self.settings, *self._fit))
 
-    def sentence(self, people: list[Person], source: str, averages_from: int = 1) -> str:
-        """The reason for an answer from `source` that rests on `people`."""
-        found = summarise(people, implicit=self.data.implicit, averages_from=averages_from)
-        return found or _WITHOUT_PEOPLE.get(source, "From patterns in everyone's ratings.")
+    # The state.
 
-    def _nearest_people(self, user: int, items: Indices) -> list[list[Person]]:
-        """The people behind each score. A method may leave out all but the closest circle."""
-        return [distinct_people(parts) for parts in self._score_parts(user, items)]
+    @property
+    def data(self) -> Dataset:
+        """The data set that the model was fitted on."""
+        return self._fit[0]
 
-    def _score_parts(self, user: int, items: Indices) -> list[list[Part]]:
-        if (scored := self._explain_scores(user, items)) is not None:
-            return scored
-        covered = self.estimate(np.full_like(items, user), items).covered
-        pairs = zip(items.tolist(), covered, strict=True)
-        return [self._explain(user, item) if answered else [] for item, answered in pairs]
+    @property
+    def learned(self) -> dict[str, Array]:
+        """The arrays of `shapes`."""
+        return self._fit[1]
 
-    def _knows(self, users: Array) -> Flags:
-        """Whether each user has a rating or a link. A list for anyone else is not personal."""
+    @property
+    def scratch(self) -> Any:
+        """This thread's working arrays, made anew when the data outgrows them."""
         tables = self.data.tables
-        rows = (tables.by_user, tables.trusts, tables.trusted_by)
-        return np.asarray(np.any([has_entries(part.length, users) for part in rows], axis=0))
+        rows = (tables.by_user, tables.by_item, tables.trusts)
+        size = [(len(part.length), len(part.column)) for part in rows]
+        return self._scratch.get(self._new_scratch, size)
 
-    def _rating_parts(self, user: int, item: int, covered: bool) -> list[Part]:
-        if covered:
-            return self._explain(user, item)
-        return average_parts(self.data.tables, user, item, AVERAGES[self.fallback])
+    def adopt(self, data: Dataset, learned: Mapping[str, Array]) -> Self:
+        """Answer from `data` and from arrays learned earlier, once they are checked against it."""
+        sizes = {**self.settings, "users": len(data.users), "items": len(data.items)}
+        if fault := first_fault(learned, self.shapes, sizes):
+            raise InputError(f"What {self.name} learned cannot be used: {fault}.")
+        self._fitted = data, {name: learned[name] for name in self.shapes}
+        self._scratch: PerThread[Any] = PerThread()
+        return self
 
-    def _estimate_one(self, user: int, item: int, clip: bool | None = None) -> Estimates:
-        return self.estimate(np.array([user], np.int32), np.array([item], np.int32), clip=clip)
+    @property
+    def _fit(self) -> tuple[Dataset, dict[str, Array]]:
+        if not hasattr(self, "_fitted"):
+            raise TrustrecError(f"This {self.name} model is not fitted yet: call fit(data) first.")
+        return self._fitted
 
-    def _popularity_part(self, item: int) -> Part:
-        raters = int(self.data.tables.by_item.length[item]) if item >= 0 else 0
-        share = raters / max(1, self.data.users.count)
-        return Part("share of users who rated it", share, details={"raters": raters})
+    def _drop_fit(self) -> None:
+        vars(self).pop("_fitted", None)
 
-    def _explanation(
-        self, user: Id, item: Id, score: float, source: str, parts: list[Part]
-    ) -> Explanation:
-        users, items = self.data.users, self.data.items
-        labelled = tuple(
-            replace(part, people=tuple(person.labelled(users) for person in part.people))
-            for part in parts
-        )
-        sentence = self.sentence(distinct_people(parts), source)
-        name = items.name(items.index(item))
-        return Explanation(user, item, score, source, sentence, labelled, item_name=name)
+    def _asked_by(self, askers: Askers) -> tuple[Scorer, Indices]:
+        """A visitor is answered by a shallow copy of the model, so nothing shared is written."""
+        if not isinstance(askers, Visitor):
+            return by_index(self), self.data.users.indices(askers)
+        view = copy.copy(self)
+        view._fitted = askers.beside(self.data), self.learned
+        return by_index(view), np.array([-1], np.int32)
 
-    def _list_table(
-        self,
-        asked: pl.Series,
-        users: Indices,
-        n: int,
-        allow: Iterable[Id] | None,
-        deny: Iterable[Id] | None,
-    ) -> pl.DataFrame:
-        items = self.data.items
-        lists = self.shortlist(users, n, _indices(items, allow), _indices(items, deny))
-        row, place = np.nonzero(np.arange(lists.item.shape[1]) < lists.filled[:, None])
-        listed = lists.item[row, place]
-        filled = ((place >= lists.own[row]) | ~self._knows(users)[row]).astype(np.uint32)
-        columns = {
-            "user": asked.gather(row),
-            "rank": place + 1,
-            "item": items.at(listed),
-            "score": lists.score[row, place],
-            "source": pl.Series([self.name, "popular"]).gather(filled),
-        }
-        if items.names is not None:
-            columns["item_name"] = items.names.gather(listed)
-        return pl.DataFrame(columns)
+    def _explainer(self, user: Id | Visitor) -> Explainer:
+        scorer, (index,) = self._asked_by(_one(user))
+        return Explainer(scorer, int(index), None if isinstance(user, Visitor) else user)
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        if not hasattr(cls, "name") and not is_built_in(cls):
+            cls.name = cls.__name__
+        # Lists and terms that were written for a parent's predictions would contradict new ones.
+        replaced = "_predict" in vars(cls) and cls.__mro__[1]._predict is not Model._predict  # type: ignore[attr-defined]
+        if replaced:
+            by_rating = cls._explain_scores is Model._explain_scores
+            for hook in {"_explain", *["_rank"] * by_rating} - vars(cls).keys():
+                setattr(cls, hook, getattr(Model, hook))
 
 
-def _indices(ids: Ids, values: Iterable[Id] | None) -> Indices | None:
-    return None if values is None else ids.indices(to_series(values))
+def is_built_in(kind: type) -> bool:
+    return kind.__module__.startswith("trustrec.")
 
 
-def pair_columns(pairs: pl.DataFrame) -> tuple[pl.Series, pl.Series]:
-    if not pairs.width:
-        return pl.Series(dtype=pl.String), pl.Series(dtype=pl.String)
-    if pairs.width < 2:
-        raise InputError("Pairs need two columns: user and item.")
-    named = {"user", "item"} <= set(pairs.columns)
-    return (pairs["user"], pairs["item"]) if named else (pairs[:, 0], pairs[:, 1])
+def by_index(model: Model) -> Scorer:
+    """A fitted model for the parts of trustrec that work on indices, such as evaluation."""
+    hooks = model._predict, model._rank, model._explain, model._explain_scores
+    return Scorer(model.data, model.name, model.traits, model.clip, *hooks)
+
+
+def refitted(model: Model) -> Model:
+    """A model with the same settings, which has learned again from the same data."""
+    twin = model.with_settings().adopt(model.data, model.learned)
+    return twin.adopt(model.data, twin._relearn())
+
+
+def _one(user: Id | Visitor) -> Askers:
+    if isinstance(user, Visitor):
+        return user
+    canonical(user)  # refuses a list
+    return to_series([user])

@@ -1,11 +1,14 @@
 """Simple models that any method should beat."""
 
+from typing import ClassVar
+
 import numpy as np
 
 from trustrec.models.base import Model
 from trustrec.models.core.averages import AVERAGES, average_parts, average_terms
 from trustrec.models.core.lists import ItemFilter, Lists, offer
-from trustrec.models.method import Pairs, has_entries
+from trustrec.models.core.pairs import Pairs
+from trustrec.models.core.scorer import Traits
 from trustrec.models.results import Part
 from trustrec.support.arrays import Floats, Indices
 from trustrec.support.jit import kernel
@@ -25,34 +28,35 @@ def _offer_in_order(
 
 
 class _Average(Model):
-    leaves_one_out = True
+    traits = Traits(leave_one_out=True)
+    _average: ClassVar[str]
 
     def _predict(self, pairs: Pairs) -> None:
-        tables, shrink = self.data.tables, AVERAGES[self.name]
+        tables, shrink = self.data.tables, AVERAGES[self._average]
         covered = np.ones(len(pairs.users), bool)
         if shrink.user < np.inf:
-            covered &= has_entries(tables.by_user.length, pairs.users, pairs.leave_out)
+            covered &= tables.rating_counts(pairs.users) > pairs.leave_out
         if shrink.item < np.inf:
-            covered &= has_entries(tables.by_item.length, pairs.items, pairs.leave_out)
+            covered &= tables.rater_counts(pairs.items) > pairs.leave_out
         terms = average_terms(tables, pairs.users, pairs.items, shrink, leave_out=pairs.leave_out)
         np.copyto(pairs.rating, terms[:, 0] + terms[:, 1] + terms[:, 2], where=covered)
 
     def _explain(self, user: int, item: int) -> list[Part]:
-        return average_parts(self.data.tables, user, item, AVERAGES[self.name])
+        return average_parts(self.data.tables, user, item, AVERAGES[self._average])
 
     def _rank(self, lists: Lists, allowed: ItemFilter) -> None:
-        tables, shrink = self.data.tables, AVERAGES[self.name]
+        tables, shrink = self.data.tables, AVERAGES[self._average]
         terms = average_terms(tables, lists.users, np.full_like(lists.users, -1), shrink)
         levels = terms[:, 0] + terms[:, 1]
         if shrink.user < np.inf:  # without a rating of their own, a user gets popular items
-            levels[~has_entries(tables.by_user.length, lists.users)] = np.nan
-        items, offsets = self.data.derived(self.name, self._items_by_offset)
+            levels[tables.rating_counts(lists.users) == 0] = np.nan
+        items, offsets = self.data.derived(self._average, self._items_by_offset)
         _offer_in_order(lists, allowed, levels, items, offsets)
 
     def _items_by_offset(self) -> tuple[Indices, Floats]:
         items = self.data.popular_items
         offsets = average_terms(
-            self.data.tables, np.full_like(items, -1), items, AVERAGES[self.name]
+            self.data.tables, np.full_like(items, -1), items, AVERAGES[self._average]
         )
         order = np.argsort(-offsets[:, 2].round(10), kind="stable")
         return items[order], offsets[order, 2]
@@ -62,30 +66,61 @@ class Bias(_Average):
     """The overall mean plus an item offset and a user offset, each shrunk towards 0.
 
     b_i = sum(r - mean) / (n_i + 3),  b_u = sum(r - mean - b_i) / (n_u + 6)
+
+    Args:
+        clip: Keep predicted ratings within the scale.
+
+    Example:
+        >>> tr.Bias().fit(data).recommend("ann")["source"][0]
+        'bias'
     """
 
-    name = "bias"
-
-    @property
-    def sources(self) -> tuple[str, ...]:
-        # As its own fallback it has only one of the two offsets, and says so.
-        return (self.name, "partial-bias", "global-mean")
+    name = _average = "bias"
+    # As its own fallback it has only one of the two offsets, and says so.
+    traits = Traits(fallback="partial-bias", leave_one_out=True)
 
 
 class UserMean(_Average):
-    """The mean of the user's ratings."""
+    """The mean of the user's ratings.
 
-    name = "user-mean"
+    Args:
+        clip: Keep predicted ratings within the scale.
+
+    Example:
+        >>> tr.UserMean().fit(data).recommend("ann")["source"][0]
+        'user-mean'
+    """
+
+    name = _average = "user-mean"
 
 
 class ItemMean(_Average):
-    """The mean of the item's ratings."""
+    """The mean of the item's ratings.
 
-    name = "item-mean"
+    Args:
+        clip: Keep predicted ratings within the scale.
+
+    Example:
+        >>> tr.ItemMean().fit(data).recommend("ann")["source"][0]
+        'item-mean'
+    """
+
+    name = _average = "item-mean"
 
 
 class Popular(Model):
-    """Lists the most rated items. Its ratings are those of `bias`."""
+    """Lists the most rated items. Its ratings are those of `bias`.
+
+    Args:
+        clip: Keep predicted ratings within the scale.
+
+    Example:
+        >>> tr.Popular().fit(data).recommend("ann")["source"][0]
+        'popular'
+    """
 
     name = "popular"
-    leaves_one_out = True
+    traits = Traits(leave_one_out=True)
+
+    def _rank(self, lists: Lists, allowed: ItemFilter) -> None:
+        """It offers nothing, so each list is filled with popular items."""

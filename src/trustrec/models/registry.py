@@ -3,10 +3,10 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from trustrec.errors import InputError, unknown
+from trustrec.errors import InputError, ModelFileError, unknown
 
 if TYPE_CHECKING:
-    from trustrec.models.archive import Source
+    from trustrec.models.archive import Archive, Source
     from trustrec.models.base import Model
 
 DEFAULT_MODEL = "blend"
@@ -41,16 +41,64 @@ def model_class(name: str) -> "type[Model]":
 
 
 def create(name: str, /, **settings: Any) -> "Model":
-    """An unfitted model by name, such as `create("h-cf", threshold=0.4)`."""
+    """An unfitted model, by name.
+
+    Args:
+        name: One that `trustrec models` lists.
+        settings: Values for its settings. An unknown or invalid one is an error.
+
+    Example:
+        >>> tr.create("h-cf", threshold=0.4)
+        HybridCF(threshold=0.4)
+    """
     return model_class(name)(**settings)
 
 
 def load(source: "Source") -> "Model":
-    """Open a model that `save` wrote."""
+    """Open a model that `save` wrote.
+
+    A class of your own must be defined or imported first: a model file never makes code run.
+
+    Args:
+        source: A path, or an open binary file.
+
+    Example:
+        >>> model.save("model.trustrec")
+        >>> tr.load("model.trustrec")
+        HybridCF()
+    """
     from trustrec.models import archive
 
     saved = archive.read(source)
+    built_in = saved.own_class is None and saved.model in MODELS
+    kind = model_class(saved.model) if built_in else _own_class(saved, source)
     try:
-        return create(saved.model, **saved.settings).adopt(saved.data, saved.learned)
+        return kind(**saved.settings).adopt(saved.data, saved.learned)
     except (InputError, TypeError) as error:
         raise archive.damaged(source, str(error).rstrip(".")) from error
+
+
+def _own_class(saved: "Archive", source: "Source") -> "type[Model]":
+    """The class of that name, from any module: a script is `__main__` only when it is run."""
+    from trustrec.models.base import Model, is_built_in
+
+    module, _, name = (saved.own_class or "").rpartition(":")
+    found = [
+        kind
+        for kind in _subclasses(Model)
+        if not is_built_in(kind)
+        and (kind.__qualname__ == name if name else kind.name == saved.model)  # format 1 has none
+    ]
+    found = [kind for kind in found if kind.__module__ == module] or found
+    if len({kind.__module__ for kind in found}) != 1:
+        wanted = f"the class {name} (from {module})" if name else f"a class named {saved.model!r}"
+        cause = "several modules define" if found else "this program has not defined"
+        raise ModelFileError(
+            f"{source} holds a model of {wanted}, which {cause}. "
+            "Import that class, and no other of its name, before loading."
+        )
+    return found[-1]  # a notebook may have run the definition again
+
+
+def _subclasses(kind: "type[Model]") -> "list[type[Model]]":
+    return [one for child in kind.__subclasses__() for one in (child, *_subclasses(child))]

@@ -1,8 +1,9 @@
 """What a model answers about one pair: a prediction, or the explanation of one."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, replace
-from typing import Any, NamedTuple, Self
+from enum import StrEnum
+from typing import Any, Self
 
 import polars as pl
 
@@ -10,8 +11,37 @@ from trustrec.data.ids import Ids
 from trustrec.io.ids import Id
 
 
+class Kind(StrEnum):
+    """The kinds of evidence that a part can hold and a reason can name."""
+
+    TRUSTED = "trusted"
+    TRUSTED_BY_TRUSTED = "trusted-by-trusted"
+    TRUSTING = "trusting"
+    NETWORK = "network"
+    SIMILAR_PEOPLE = "similar-people"
+    YOUR_ITEMS = "your-items"
+    TASTE = "taste"
+    TRUSTED_TASTE = "trusted-taste"
+    TRENDING = "trending"
+    POPULAR = "popular"
+    STANDING = "standing"
+    HABIT = "habit"
+    OVERALL_MEAN = "overall-mean"
+    MODEL = "model"
+    NONE = "none"
+    TRUSTED_DISLIKES = "trusted-dislikes"
+    YOUR_DISLIKES = "your-dislikes"
+    DISLIKES = "dislikes"
+
+
 class Prediction(float):
-    """A predicted rating. It is a float that also knows where it came from."""
+    """A predicted rating. It is a float that also knows where it came from.
+
+    Example:
+        >>> prediction = model.predict("ann", "iron-tide")
+        >>> 1 <= prediction <= 5, prediction.source
+        (True, 'h-cf')
+    """
 
     user: Id
     item: Id
@@ -52,8 +82,8 @@ class Person:
     name: str | None = None
 
     def labelled(self, users: Ids) -> "Person":
-        """The same person with indices replaced by ids."""
-        path = tuple(users.one(step) for step in self.path)
+        """The same person with indices replaced by ids. A visitor has none."""
+        path = tuple(users.one(step) if step >= 0 else None for step in self.path)
         return replace(self, user=users.one(self.user), path=path, name=users.name(self.user))
 
 
@@ -66,26 +96,56 @@ class Part:
     people: tuple[Person, ...] = ()
     details: Mapping[str, float] = field(default_factory=dict)
     """The method's own quantities, such as `similarity` and `lsi`."""
+    kind: Kind | None = None
+    """What a reason may credit it to. Without one, that follows from the paths of its people."""
+    items: tuple[Id, ...] = ()
+    """The user's own items behind it, the strongest first."""
 
 
-class Backed(NamedTuple):
-    """An item of a list and the closest people behind it, all by index."""
+@dataclass(frozen=True)
+class Reason:
+    """Why an answer was given, as data that a site can word or translate.
 
-    item: int
-    score: float
-    source: str
-    people: list[Person]
+    Args:
+        kind: The evidence that counted most.
+        count: How many people it describes, where it describes people who can be counted.
+        mean: The mean of their ratings.
+        people: Their ids, where they are linked to the user.
+        items: The user's own items that it rests on.
+        against: A large term against the item, if there is one.
+        task: "ranking" for a place in a list, or "rating" for a predicted rating.
+
+    Example:
+        >>> why = model.explain("ann", model.recommend("ann")["item"][0], task="ranking").reason
+        >>> why.task
+        'ranking'
+    """
+
+    kind: Kind
+    count: int | None = None
+    mean: float | None = None
+    people: tuple[Id, ...] = ()
+    items: tuple[Id, ...] = ()
+    against: "Reason | None" = None
+    task: str = "ranking"
 
 
 @dataclass(frozen=True)
 class Explanation:
-    """The parts that add up to a predicted rating, or to an item's score in a list."""
+    """The parts that add up to a predicted rating, or to an item's score in a list.
+
+    Example:
+        >>> why = model.explain("ann", "iron-tide")
+        >>> why.parts[0].label, why.people[0].path[0]
+        ('your mean rating', 'ann')
+    """
 
     user: Id
     item: Id
     score: float
     source: str
     sentence: str
+    reason: Reason
     parts: tuple[Part, ...]
     spread: float | None = None
     item_name: str | None = None
@@ -97,7 +157,7 @@ class Explanation:
     @property
     def people(self) -> list[Person]:
         """Everyone behind the answer, once each."""
-        return distinct_people(self.parts)
+        return list({one.user: one for part in self.parts for one in part.people}.values())
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
@@ -115,9 +175,8 @@ class Explanation:
                 rows.append({"part": part.label, **part.details, "contribution": rest})
         frame = pl.DataFrame(rows, infer_schema_length=None)
         filled = [column.name for column in frame if column.null_count() < frame.height]
-        return frame.select(
-            sorted(filled, key=lambda name: (name == "contribution", name == "path"))
-        )
+        filled.sort(key=lambda name: (name == "contribution", name == "path"))
+        return pl.DataFrame([frame[name] for name in filled])
 
     def __str__(self) -> str:
         with pl.Config(
@@ -138,35 +197,5 @@ def _spell_path(person: Person) -> str | None:
     plain = all(degree == 1 for degree in person.degrees)
     arrows = [" > " if plain else f" -{degree:.3g}> " for degree in person.degrees]
     steps = zip(arrows, person.path[1:], strict=True)
-    return str(person.path[0]) + "".join(f"{arrow}{user}" for arrow, user in steps)
-
-
-def distinct_people(parts: Iterable[Part]) -> list[Person]:
-    return list({person.user: person for part in parts for person in part.people}.values())
-
-
-def summarise(people: list[Person], *, implicit: bool, averages_from: int = 1) -> str | None:
-    """One plain sentence about the closest of `people`, or None where there is nobody.
-
-    A rating is quoted only for a group of at least `averages_from`.
-    """
-    circles = [
-        ("you trust", [person for person in people if len(person.path) == 2]),
-        ("in your wider circle of trust", [person for person in people if len(person.path) > 2]),
-        ("with something in common with you", people),
-    ]
-    for relation, circle in circles:
-        if not circle:
-            continue
-        who = f"1 person {relation}" if len(circle) == 1 else f"{len(circle):,} people {relation}"
-        if implicit:
-            return f"{who} chose it."
-        if len(circle) < averages_from:
-            return f"{who} rated it."
-        mean = sum(person.rating for person in circle) / len(circle)
-        return (
-            f"{who} rated it {mean:g}."
-            if len(circle) == 1
-            else f"{who} rated it {mean:.1f} on average."
-        )
-    return None
+    asker = "you" if person.path[0] is None else str(person.path[0])
+    return asker + "".join(f"{arrow}{user}" for arrow, user in steps)

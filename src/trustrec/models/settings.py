@@ -1,16 +1,17 @@
-"""Typed, validated settings, declared as class attributes."""
+"""Settings, declared as class attributes, validated by Pydantic and fixed from then on."""
 
+import copy
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
-from numbers import Integral, Real
-from typing import Any, ClassVar, TypeVar, cast, dataclass_transform
+from dataclasses import dataclass, replace
+from functools import cached_property
+from numbers import Real
+from typing import Annotated, Any, ClassVar, Literal, Self, TypeVar, cast, dataclass_transform
 
 from trustrec.errors import InputError, unknown
 from trustrec.io.ids import canonical
 
 Value = TypeVar("Value")
-_FLAGS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
 
 @dataclass(frozen=True)
@@ -23,45 +24,86 @@ class Setting:
     high: float = math.inf
     choices: tuple[str, ...] = ()
     search: tuple[Any, ...] = ()
-    """What tuning tries: the two ends of a range for a number, else the options."""
+    name: str = ""
 
-    def check(self, name: str, value: Any) -> Any:
+    def __get__(self, model: "Configurable | None", owner: type) -> Any:
+        return self if model is None else model._settings[self.name]
+
+    def __set__(self, model: "Configurable", value: Any) -> None:
+        raise InputError(
+            f"The setting {self.name} is fixed once a model is made. For a model with another "
+            f"value, call with_settings({self.name}={value!r}) and fit that."
+        )
+
+    @property
+    def lists_users(self) -> bool:
+        return isinstance(self.default, tuple) and not self.choices
+
+    @property
+    def allowed(self) -> str:
+        """The valid values, in words."""
+        if self.choices:
+            return ", ".join(self.choices)
+        kinds = {bool: "true or false", tuple: "ids", str: "text", int: "a whole number"}
+        low = f" from {self.low:.12g}" if math.isfinite(self.low) else ""
+        high = f" to {self.high:.12g}" if math.isfinite(self.high) else " up" * bool(low)
+        return kinds.get(type(self.default), "a number") + low + high
+
+    def validate(self, value: Any) -> Any:
         """The value in the setting's type. Text, as from a command line, is parsed."""
-        if isinstance(self.default, bool):
-            if str(value).lower() not in _FLAGS:
-                raise InputError(f"Setting {name} must be true or false, not {value!r}.")
-            return _FLAGS[str(value).lower()]
-        if isinstance(self.default, str):
-            if value not in self.choices:
-                raise unknown(f"value of {name}", str(value), self.choices)
-            return value
-        if isinstance(self.default, tuple):
-            ids = value.split(",") if isinstance(value, str) else value
-            ids = [ids] if isinstance(ids, Real) else ids
-            names = tuple(canonical(one) for one in ids if one != "")
-            for one in names:
-                if self.choices and one not in self.choices:
-                    raise unknown(f"value of {name}", one, self.choices)
-            return names
-        return self._number(name, value)
+        if repr(tuple(value) if isinstance(value, list) else value) == repr(self.default):
+            return self.default  # which spares a short command the import
+        from pydantic import ValidationError
 
-    def _number(self, name: str, value: Any) -> float:
-        whole = isinstance(self.default, Integral)
         try:
-            number = math.nan if isinstance(value, bool) else float(value)
-        except (TypeError, ValueError, OverflowError):
-            number = math.nan
-        valid = number.is_integer() if whole else math.isfinite(number)
-        if not valid or not self.low <= number <= self.high:
-            kind = "a whole number" if whole else "a number"
-            top = f"to {self.high:.12g}" if math.isfinite(self.high) else "up"
-            limits = f" from {self.low:.12g} {top}" if math.isfinite(self.low) else ""
-            raise InputError(f"Setting {name} must be {kind}{limits}, not {value!r}.")
-        return int(number) if whole else number
+            return self._adapter.validate_python(value)
+        except ValidationError as error:
+            if self.choices:
+                wrong = str(error.errors()[0]["input"])
+                raise unknown(f"value of {self.name}", wrong, self.choices) from None
+            message = f"Setting {self.name} must be {self.allowed}, not {value!r}."
+            raise InputError(message) from None
+
+    @cached_property
+    def _adapter(self) -> Any:
+        from pydantic import BeforeValidator, Field, TypeAdapter
+
+        kind: Any = type(self.default)
+        text: Any = Literal[self.choices] if self.choices else str
+        if kind is tuple:
+            kind = Annotated[tuple[text, ...], BeforeValidator(_as_ids)]
+        elif kind is str:
+            kind = text
+        elif kind is not bool:
+            low, high = (end if math.isfinite(end) else None for end in (self.low, self.high))
+            limits = Field(ge=low, le=high, allow_inf_nan=None if kind is int else False)
+            kind = Annotated[kind if kind is int else float, limits, BeforeValidator(_no_flag)]
+        return TypeAdapter(kind)
+
+
+def _as_ids(value: Any) -> Any:
+    ids = value.split(",") if isinstance(value, str) else value
+    ids = [ids] if isinstance(ids, Real) else ids
+    return [canonical(one) for one in ids if one != ""] if hasattr(ids, "__iter__") else ids
+
+
+def _no_flag(value: Any) -> Any:
+    return None if isinstance(value, bool) else value
 
 
 def setting(*, default: Value, about: str, **limits: Any) -> Value:
-    """Declare a setting; see `Setting` for the limits."""
+    """Declare a setting of a model.
+
+    Args:
+        default: Its value unless one is given. This also decides its type.
+        about: One line for `trustrec models NAME`.
+        limits: `low` and `high` for a number, and `choices` for text. `search` is what `tune`
+            tries: the two ends of a range for a number, and otherwise the options.
+
+    Example:
+        >>> class Cautious(tr.Model):
+        ...     least: int = setting(default=3, about="The fewest raters", low=1)
+    """
     return cast(Value, Setting(default, about, **limits))
 
 
@@ -72,25 +114,64 @@ class Configurable:
     declared: ClassVar[Mapping[str, Setting]] = {}
 
     def __init_subclass__(cls) -> None:
-        own = {name: value for name, value in vars(cls).items() if isinstance(value, Setting)}
+        own = {}
+        for name, value in list(vars(cls).items()):
+            if isinstance(value, Setting):
+                own[name] = replace(value, name=name)
+            elif name in cls.declared:  # a plain value is a new default
+                own[name] = replace(cls.declared[name], default=cls.declared[name].validate(value))
+        for name, declared in own.items():
+            setattr(cls, name, declared)
         cls.declared = {**own, **cls.declared, **own}  # a class's own settings come first
 
     def __init__(self, /, **settings: Any) -> None:
-        for name in settings:
-            if name not in self.declared:
-                raise unknown("setting", name, self.declared)
-        for name, declared in self.declared.items():
-            setattr(self, name, declared.check(name, settings.get(name, declared.default)))
+        self._settings = {name: declared.default for name, declared in self.declared.items()}
+        self._settings = self._changed_by(settings)
+
+    def _changed_by(self, changes: Mapping[str, Any]) -> dict[str, Any]:
+        for name in changes.keys() - self.declared.keys():
+            raise unknown("setting", name, self.declared)
+        valid = {name: self.declared[name].validate(value) for name, value in changes.items()}
+        return self._settings | valid
+
+    def _drop_fit(self) -> None:
+        raise NotImplementedError
 
     @property
     def settings(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in self.declared}
+        """Every setting's value, by name."""
+        return dict(self._settings)
 
     @property
     def changed_settings(self) -> dict[str, Any]:
         """The settings that differ from their defaults."""
-        settings = self.settings.items()
+        settings = self._settings.items()
         return {name: value for name, value in settings if value != self.declared[name].default}
+
+    def with_settings(self, /, **changes: Any) -> Self:
+        """An unfitted copy of this model.
+
+        Args:
+            changes: Settings that take another value in the copy.
+
+        Example:
+            >>> tr.HybridCF(max_hops=2).with_settings(threshold=0.4)
+            HybridCF(threshold=0.4, max_hops=2)
+        """
+        return copy.deepcopy(copy.copy(self).set_params(**changes))
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """`settings`, under scikit-learn's name."""
+        return self.settings
+
+    def set_params(self, /, **changes: Any) -> Self:
+        """Change settings in place, as scikit-learn does. The model must then be fitted again."""
+        self._settings = self._changed_by(changes)
+        self._drop_fit()
+        return self
+
+    def __sklearn_clone__(self) -> Self:
+        return self.with_settings()
 
     def __repr__(self) -> str:
         changed = ", ".join(f"{name}={value!r}" for name, value in self.changed_settings.items())

@@ -5,7 +5,7 @@ and holds no figure of fewer than three people's: no rating, contribution, simil
 """
 
 from collections import defaultdict
-from collections.abc import Iterable
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -15,8 +15,9 @@ import polars as pl
 from trustrec.io.ids import Id, canonical
 from trustrec.live.ids import LiveIds
 from trustrec.live.model import Live
-from trustrec.models.base import Model
-from trustrec.models.results import Explanation, Person
+from trustrec.models.core.sentences import sentence
+from trustrec.models.query import Query, Visitor
+from trustrec.models.results import Explanation, Kind, Person, Reason
 from trustrec.service import limits
 from trustrec.support.arrays import Indices
 
@@ -29,42 +30,36 @@ _UNNAMED: Json = {"user": None, "name": None}
 class Answers:
     """What one user may be told."""
 
-    def __init__(self, live: Live, user: str, full_detail: bool) -> None:
+    def __init__(self, live: Live, user: str | Visitor, full_detail: bool) -> None:
         self._live, self._user, self._full_detail = live, user, full_detail
-        self._averages_from = 1 if full_detail else AVERAGES_FROM
 
-    def recommend(
-        self, n: int, allow: list[str] | None = None, deny: list[str] | None = None
-    ) -> list[Json]:
+    def recommend(self, n: int, **filters: list[str] | None) -> list[Json]:
+        users = self._user if isinstance(self._user, Visitor) else [self._user]
         with self._live.reading() as model:
-            items, listed = self._live.data.items, []
-            filters = _indices(items, allow), _indices(items, deny)
-            for item, score, source, people in model.backed_list(self._asker, n, *filters):
-                trusted = [person.user for person in people if len(person.path) == 2]
-                reason = self._naming(model.sentence(people, source, self._averages_from), trusted)
-                entry = {
-                    "item": items.text(item),
-                    "score": score,
-                    "source": source,
-                    "reason": reason,
-                }
-                name = items.name(item)
-                listed.append(entry if name is None else {**entry, "name": name})
-            return listed
+            found = model.answer(Query(users, n, reasons=True, **filters))
+            names = [None] * len(found.item) if found.item_name is None else found.item_name
+            rows = zip(
+                found.item, found.score.tolist(), found.source, found.reasons, names, strict=True
+            )
+            return [
+                {"item": canonical(item), "score": score, "source": source, **self._told(reason)}
+                | ({} if name is None else {"name": name})
+                for item, score, source, reason, name in rows
+            ]
 
     def prediction(self, item: str) -> Json:
         with self._live.reading() as model:
             why = model.explain(self._user, item)
-            return {"rating": why.score, "spread": why.spread, **self._explained(model, why, item)}
+            return {"rating": why.score, "spread": why.spread, **self._explained(why, item)}
 
     def placement(self, item: str) -> Json:
         with self._live.reading() as model:
             why = model.explain(self._user, item, task="ranking")
-            return {"score": why.score, **self._explained(model, why, item)}
+            return {"score": why.score, **self._explained(why, item)}
 
     @cached_property
     def _asker(self) -> int:
-        return self._live.data.users.index(self._user)
+        return -1 if isinstance(self._user, Visitor) else self._live.data.users.index(self._user)
 
     @cached_property
     def _mutual(self) -> set[int]:
@@ -73,30 +68,45 @@ class Answers:
     def _may_name(self, user: int) -> bool:
         return self._full_detail or user == self._asker or user in self._mutual
 
-    def _naming(self, sentence: str, trusted: list[int]) -> str:
-        """A sentence about the people whom the user trusts, with some of their names."""
+    def _told(self, reason: Reason) -> Json:
+        """A reason as a sentence and as data, less whatever would give a person's rating away."""
+        if not self._full_detail:
+            against = reason.against
+            if against and against.count is not None and against.count < AVERAGES_FROM:
+                against = None
+            mean = reason.mean if (reason.count or 0) >= AVERAGES_FROM else None
+            reason = replace(reason, mean=mean, against=against)
         users = self._live.data.users
-        names = sorted(
-            users.name(one) or users.text(one) for one in filter(self._may_name, trusted)
-        )
-        if not names:
-            return sentence
-        names = names[:_NAMES_IN_A_REASON]
-        if len(trusted) > len(names):
-            names.append(f"{len(trusted) - len(names):,} more")
-        spelled = " and ".join([", ".join(names[:-1]), names[-1]]) if names[1:] else names[0]
-        return f"{sentence.removesuffix('.')} ({spelled})."
+        trusted = self._nameable(reason) if reason.kind is Kind.TRUSTED else []
+        names = sorted(users.name(one) or users.text(one) for one in trusted)[:_NAMES_IN_A_REASON]
+        if names and len(reason.people) > len(names):
+            names.append(f"{len(reason.people) - len(names):,} more")
+        spelled = " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+        said = sentence(reason, self._live.data, spelled)
+        return {"reason": said, "reason_data": self._as_data(reason)}
 
-    def _explained(self, model: Model, why: Explanation, item: str) -> Json:
-        people, users = self._people(why), self._live.data.users
-        trusted = [users.index(person.user) for person in why.people if len(person.path) == 2]
-        sentence = model.sentence(why.people, why.source, self._averages_from)
+    def _nameable(self, reason: Reason) -> list[int]:
+        return list(filter(self._may_name, map(self._live.data.users.index, reason.people)))
+
+    def _as_data(self, reason: Reason) -> Json:
+        named = self._nameable(reason)[: limits.PEOPLE_SHOWN]
+        return {
+            "kind": reason.kind,
+            "count": reason.count,
+            "mean": reason.mean,
+            "people": list(map(self._live.data.users.text, named)),
+            "items": list(map(canonical, reason.items)),
+            "against": reason.against and self._as_data(reason.against),
+        }
+
+    def _explained(self, why: Explanation, item: str) -> Json:
+        people = self._people(why)
         return {
             "user": self._user,
             "item": item,
             "name": why.item_name,
             "source": why.source,
-            "reason": self._naming(sentence, trusted),
+            **self._told(why.reason),
             "parts": self._parts(why),
             "people": people[: limits.PEOPLE_SHOWN],
             "people_count": len(people),
@@ -141,10 +151,6 @@ class Answers:
 def _nearness(person: Json) -> tuple[Any, ...]:
     steps = [(step["user"] is None, step["user"]) for step in (*person["path"], person)]
     return len(person["path"]) or np.inf, -abs(person.get("contribution", 0)), steps
-
-
-def _indices(ids: LiveIds, texts: Iterable[str] | None) -> Indices | None:
-    return None if texts is None else np.array([ids.index(text) for text in texts], np.int32)
 
 
 def search(

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 
 from trustrec.io.ids import canonical
+from trustrec.models.results import Kind
 from trustrec.service import limits
 
 
@@ -85,11 +86,23 @@ class Question(_Strict):
     deny: Filter | None = Field(None, description="List none of these items")
 
 
+class ReasonData(BaseModel):
+    """A reason as data, for a site that words it itself."""
+
+    kind: Kind
+    count: int | None = Field(description="How many people it describes")
+    mean: float | None = Field(description="The mean of their ratings, where it may be shown")
+    people: list[str] = Field(description="Those of them who may be named")
+    items: list[str] = Field(description="The user's own items that it rests on")
+    against: "ReasonData | None" = Field(description="A large term against the item")
+
+
 class Listed(BaseModel):
     item: str
     score: float
     source: str = Field(description="The model's name, or `popular` where that filled the list")
     reason: str
+    reason_data: ReasonData
     name: str | None = Field(None, description="Present where the item has a display name")
 
 
@@ -123,6 +136,7 @@ class Explained(BaseModel):
     name: str | None
     source: str
     reason: str
+    reason_data: ReasonData
     parts: list[Term] = Field(description="They add up to the answer")
     people: list[Witness] = Field(description=f"The nearest {limits.PEOPLE_SHOWN}")
     people_count: int

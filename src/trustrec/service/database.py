@@ -162,23 +162,42 @@ class Database:
         with self.reading() as connection:
             if not sa.inspect(connection).has_table(schema.VERSION_TABLE):
                 return False
-            stored = connection.exec_driver_sql(f"SELECT * FROM {schema.VERSION_TABLE}").scalar()
+            stored = _revision(connection)
         from alembic.script import ScriptDirectory
         from alembic.util import CommandError
 
         with suppress(CommandError):
-            ScriptDirectory.from_config(_alembic_config()).get_revision(str(stored))
+            ScriptDirectory.from_config(_alembic_config()).get_revision(stored)
             return True
         raise InputError(
             f"{self.label} was written by a newer trustrec (schema {stored}). "
             "Upgrade trustrec to open it."
         )
 
+    @contextmanager
+    def reading_migrated(self) -> Iterator[sa.Connection]:
+        """`reading`, with an older release's tables as this one has them. They stay as they are."""
+        from alembic.script import ScriptDirectory
+
+        with self.reading() as connection:
+            latest = ScriptDirectory.from_config(_alembic_config()).get_current_head()
+            if _revision(connection) == latest:
+                yield connection
+                return
+        with self.writing() as connection:
+            self.migrate(connection)
+            yield connection
+            connection.rollback()
+
     def migrate(self, connection: sa.Connection) -> None:
         """Create the tables, or bring them up to date, within a `writing` transaction."""
         from alembic.command import upgrade
 
         upgrade(_alembic_config(connection=connection), "head")
+
+
+def _revision(connection: sa.Connection) -> str:
+    return str(connection.exec_driver_sql(f"SELECT * FROM {schema.VERSION_TABLE}").scalar())
 
 
 def _alembic_config(**attributes: Any) -> Any:

@@ -20,7 +20,7 @@ def export_all(database: Database, folder: Path, ending: str) -> list[str]:
     except OSError as error:
         raise InputError(f"Cannot make the folder {folder}: {error.strerror}.") from error
     notes = []
-    with database.reading() as connection:
+    with database.reading_migrated() as connection:
         tables = transfer.read_tables(connection)
         try:
             stored_live(connection, store.read_state(connection)).save(folder / "model.trustrec")

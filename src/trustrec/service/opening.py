@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from trustrec.data.dataset import Dataset
 from trustrec.errors import InputError, ModelFileError
-from trustrec.live.learned import drop_from_settings, users_in_settings
+from trustrec.live.learned import users_in_settings, without_users
 from trustrec.models.base import Model
 from trustrec.models.registry import DEFAULT_MODEL, create
 from trustrec.service import schema, store, transfer
@@ -38,8 +38,7 @@ def open_replica(database: Database, start: Start, note: Callable[[str], None]) 
     state = replica.state()
     _check_scale(state, start, database.label)
     stored = transfer.stored_recipe(state)
-    wanted = start.model(stored)
-    _drop_strangers(database, wanted, stored, note)
+    wanted = _without_strangers(database, start.model(stored), stored, note)
     if (wanted.name, wanted.settings) != (stored.name, stored.settings):
         note(f"Changing the model from {stored!r} to {wanted!r}.")
         _fit_from_tables(replica, wanted)
@@ -102,15 +101,16 @@ def _check_scale(state: store.State, start: Start, label: str) -> None:
         )
 
 
-def _drop_strangers(
+def _without_strangers(
     database: Database, wanted: Model, stored: Model, note: Callable[[str], None]
-) -> None:
+) -> Model:
     """An unchanged command line must not write a forgotten user back into the settings."""
     with database.reading() as connection:
         for user in users_in_settings(wanted) - users_in_settings(stored):
             if not store.holds_user(connection, user):
                 note(f"Left {user!r} out of the settings, as there is no such user.")
-                drop_from_settings(wanted, user)
+                wanted = without_users(wanted, {user})
+    return wanted
 
 
 def _fit_from_tables(replica: Replica, model: Model) -> None:
@@ -119,7 +119,5 @@ def _fit_from_tables(replica: Replica, model: Model) -> None:
         with replica.database.reading() as connection:
             state = store.read_state(connection)
             data = transfer.read_data(connection, state)
-        for user in users_in_settings(model):
-            if data.users.index(user) < 0:
-                drop_from_settings(model, user)
-        published = replica.publish(model.fit(data), state.position)
+        gone = {user for user in users_in_settings(model) if data.users.index(user) < 0}
+        published = replica.publish(without_users(model, gone).fit(data), state.position)

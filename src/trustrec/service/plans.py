@@ -7,12 +7,13 @@ replays the very same changes.
 import time
 from collections.abc import Callable
 
+from trustrec.data.checks import added, checked_link, checked_rating, checked_time
 from trustrec.errors import InputError
-from trustrec.live.checks import added, checked_link, checked_rating, checked_time
+from trustrec.live.changes import RatingSet, link_change
 from trustrec.live.feedback import Feedback
 from trustrec.live.model import Live
 from trustrec.service.replica import Write
-from trustrec.service.store import Change, Row
+from trustrec.service.store import Row
 
 
 def _checked(rows: list[Row], check: Callable[[Row], object], dated: bool) -> list[Row]:
@@ -37,14 +38,14 @@ def rate(rows: list[Row], live: Live) -> Write:
     data = live.data
     dated = data.rated.dated if data.rated.size else _starts_dated(rows)
     rows = _checked(rows, lambda row: checked_rating(data, row["rating"]), dated)
-    feedback, history, links = Feedback(live), [], []
-    for row in rows:
-        if move := feedback.of(row["user"], row["item"], row["rating"], row["recommended_by"]):
-            link = {"truster": row["user"], "trustee": row["recommended_by"]}
-            when = time.time() if row["time"] is None else row["time"]
-            history.append({**link, "item": row["item"], **move._asdict(), "time": when})
-            links.append({**link, "weight": move.after, "time": when if data.links_dated else None})
-    return Write([Change("rate", rows), *_link_changes(links)], tuple(history))
+    rated = [RatingSet(**row) for row in rows]
+    feedback, history = Feedback(live.state), []
+    for one in rated:
+        when = time.time() if one.time is None else one.time
+        if move := feedback.of(one, when):
+            link = {"truster": one.user, "trustee": one.recommended_by}
+            history.append({**link, "item": one.item, **move._asdict(), "time": when})
+    return Write([*rated, *feedback.changes], tuple(history))
 
 
 def add_counts(rows: list[Row], live: Live) -> Write:
@@ -61,23 +62,4 @@ def trust(rows: list[Row], live: Live) -> Write:
         checked_link(row["truster"], row["trustee"], row["weight"])
 
     dated = live.data.links_dated if live.data.link_count else _starts_dated(rows)
-    return Write(_link_changes(_checked(rows, check, dated)))
-
-
-def _link_changes(rows: list[Row]) -> list[Change]:
-    latest = {(row["truster"], row["trustee"]): row for row in rows}
-    removed = [link for link, row in latest.items() if row["weight"] == 0]
-    return [
-        Change("trust", [row for row in latest.values() if row["weight"] != 0]),
-        Change("untrust", [{"truster": by, "trustee": to} for by, to in removed]),
-    ]
-
-
-def offer_items(rows: list[Row], _: Live) -> Write:
-    named = [row for row in rows if row["name"] is not None]
-    restored = [{"item": row["item"]} for row in rows]
-    return Write([Change("add_item", named), Change("restore", restored)])
-
-
-def plain(action: str, rows: list[Row], _: Live) -> Write:
-    return Write([Change(action, rows)])
+    return Write([link_change(**row) for row in _checked(rows, check, dated)])

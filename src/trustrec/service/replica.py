@@ -9,12 +9,15 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from trustrec.live.model import Live, refitted
-from trustrec.models.base import Model
+from trustrec.live.changes import Change
+from trustrec.live.model import Live
+from trustrec.live.rows import load_kernels
+from trustrec.models.base import Model, refitted
+from trustrec.models.query import Visitor
 from trustrec.models.registry import load
 from trustrec.service import store
 from trustrec.service.database import Database
-from trustrec.service.store import Change, Position, Row, State
+from trustrec.service.store import Position, Row, State
 
 
 class Write(NamedTuple):
@@ -50,25 +53,15 @@ def stored_live(connection: sa.Connection, state: State) -> Live:
 
 
 def _ready(live: Live) -> Live:
-    """Write and answer once, for a visitor, so that no request pays for the first-use work."""
+    """Answer once, so that no request pays for the first-use work."""
     data = live.data
     user, item = data.users.text(0) or "nobody", data.items.text(0) or "nothing"
-    with live.visitor({item: data.scale[1]}, [user]) as visitor, live.reading() as model:
-        for asker in (visitor, user):
-            model.backed_list(data.users.index(asker), 1)
-            model.explain_list(asker, [item])
-            model.explain(asker, item)
+    load_kernels()
+    for asker in (Visitor({item: data.scale[1]}, [user]), user):
+        live.recommend(asker, 1, reasons=True)
+        live.explain_list(asker, [item])
+        live.explain(asker, item)
     return live
-
-
-def _apply(live: Live, changes: list[Change]) -> None:
-    with live.batch():
-        for action, rows in changes:
-            if action not in store.ACTIONS:
-                raise ValueError(f"The change log holds an unknown action, {action!r}.")
-            for row in rows:
-                # The move that a recommendation causes is logged as a change of its own.
-                getattr(live, action)(**{k: v for k, v in row.items() if k != "recommended_by"})
 
 
 class Replica:
@@ -123,16 +116,14 @@ class Replica:
                 with self._following:
                     before = self._follow(connection, state)
                 planned = plan(before.live)
-                changes = [change for change in planned.changes if change.rows]
-                for change in changes:
-                    self._statements.carry_out(connection, change)
+                self._statements.carry_out(connection, planned.changes)
                 store.append_history(connection, list(planned.history))
-                store.append_to_log(connection, state.sequence + 1, changes)
+                store.append_to_log(connection, state.sequence + 1, planned.changes)
                 after = before.position._replace(sequence=state.sequence + 1)
             with self._following:
                 if self._view is before:  # else a reader has followed the log already
                     self._view = None
-                    _apply(before.live, changes)
+                    before.live.apply(*planned.changes)
                     self._view = View(before.live, after)
             return after
 
@@ -199,7 +190,7 @@ class Replica:
 
 def _replay(connection: sa.Connection, live: Live, applied: int) -> int:
     for sequence, changes in store.read_log(connection, applied):
-        _apply(live, changes)
+        live.apply(*changes)
         applied = sequence
     return applied
 

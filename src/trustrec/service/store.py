@@ -6,18 +6,13 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
+from trustrec.live import changes
+from trustrec.live.changes import Change
 from trustrec.service import schema
 from trustrec.service.database import Database
 
 Row = dict[str, Any]
 _PART_BYTES = 2**23
-
-
-class Change(NamedTuple):
-    """Calls of one method of `Live`, each with one row as its keywords."""
-
-    action: str
-    rows: list[Row]
 
 
 class Position(NamedTuple):
@@ -54,21 +49,20 @@ class State(NamedTuple):
 
 POSITION_QUERY = f"SELECT sequence, model_version FROM {schema.state.name}"
 
-_ADDS = {
-    "rate": schema.ratings,
-    "trust": schema.trust,
-    "dismiss": schema.dismissals,
-    "withdraw": schema.withdrawn,
-    "add_user": schema.user_names,
-    "add_item": schema.item_names,
+_UPSERTS = {
+    changes.RatingSet: schema.ratings,
+    changes.LinkSet: schema.trust,
+    changes.DismissalSet: schema.dismissals,
+    changes.ItemWithdrawn: schema.withdrawn,
+    changes.UserNamed: schema.user_names,
+    changes.ItemNamed: schema.item_names,
 }
-_REMOVES = {
-    "unrate": schema.ratings,
-    "untrust": schema.trust,
-    "undismiss": schema.dismissals,
-    "restore": schema.withdrawn,
+_DELETES = {
+    changes.RatingRemoved: schema.ratings,
+    changes.LinkRemoved: schema.trust,
+    changes.DismissalRemoved: schema.dismissals,
+    changes.ItemRestored: schema.withdrawn,
 }
-ACTIONS = frozenset(_ADDS | _REMOVES)
 _READ_STATE, _UPDATE_STATE = schema.state.select(), schema.state.update()
 _APPEND = schema.changes.insert()
 
@@ -82,25 +76,30 @@ def update_state(connection: sa.Connection, **values: Any) -> None:
 
 
 class Statements:
-    """The statement that carries out each action, built once."""
+    """The statement that stores each kind of change, built once."""
 
     def __init__(self, database: Database) -> None:
-        self._statements: dict[str, sa.Executable] = {
-            action: database.upsert(table) for action, table in _ADDS.items()
+        self._statements: dict[type[Change], tuple[sa.Table, sa.Executable]] = {
+            kind: (table, database.upsert(table)) for kind, table in _UPSERTS.items()
         }
-        for action, table in _REMOVES.items():
+        for kind, table in _DELETES.items():
             keys = (key == sa.bindparam(key.name) for key in table.primary_key)
-            self._statements[action] = table.delete().where(*keys)
+            self._statements[kind] = table, table.delete().where(*keys)
 
-    def carry_out(self, connection: sa.Connection, change: Change) -> None:
-        keys = [key.name for key in (_ADDS | _REMOVES)[change.action].primary_key]
-        # One PostgreSQL statement may not touch a row twice, so only a key's last row is sent.
-        latest = {tuple(row[key] for key in keys): row for row in change.rows}
-        connection.execute(self._statements[change.action], list(latest.values()))
+    def carry_out(self, connection: sa.Connection, made: list[Change]) -> None:
+        """Only the last change to a row counts, so all of one kind can go in one statement."""
+        latest = {}
+        for change in made:
+            if type(change) in self._statements:  # the others bear only on the model
+                table = self._statements[type(change)][0]
+                latest[table, *(getattr(change, key.name) for key in table.primary_key)] = change
+        for kind, (_, statement) in self._statements.items():
+            if rows := [vars(change) for change in latest.values() if type(change) is kind]:
+                connection.execute(statement, rows)
 
 
-def append_to_log(connection: sa.Connection, sequence: int, changes: list[Change]) -> None:
-    body = json.dumps(changes, ensure_ascii=False)
+def append_to_log(connection: sa.Connection, sequence: int, made: list[Change]) -> None:
+    body = json.dumps([{"kind": one.kind, **vars(one)} for one in made], ensure_ascii=False)
     connection.execute(_APPEND, {"sequence": sequence, "body": body})
     update_state(connection, sequence=sequence)
 
@@ -109,7 +108,7 @@ def read_log(connection: sa.Connection, after: int) -> Iterator[tuple[int, list[
     log = schema.changes
     query = log.select().where(log.c.sequence > after).order_by(log.c.sequence)
     for sequence, body in connection.execute(query):
-        yield sequence, [Change(*change) for change in json.loads(body)]
+        yield sequence, [changes.KINDS[row.pop("kind")](**row) for row in json.loads(body)]
 
 
 def append_history(connection: sa.Connection, moves: list[Row]) -> None:

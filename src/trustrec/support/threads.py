@@ -19,7 +19,14 @@ _chosen: int | None = None
 
 
 def set_threads(count: int | None) -> None:
-    """Use `count` threads for batch work. None means TRUSTREC_THREADS, or else every core."""
+    """Choose how many threads fitting and batches use. It changes no result.
+
+    Args:
+        count: None means TRUSTREC_THREADS, or else one for each core.
+
+    Example:
+        >>> tr.set_threads(None)
+    """
     global _chosen
     if count is not None and count < 1:
         raise InputError(f"The number of threads must be at least 1, not {count}.")
@@ -78,13 +85,17 @@ def plain_blas() -> AbstractContextManager[Any]:
 
 
 class PerThread(Generic[Result]):
-    """A value of which each thread makes its own on first use."""
+    """A value of which each thread has its own. A pickled or deep copy starts empty."""
 
-    def __init__(self, make: Callable[[], Result]) -> None:
-        self._make, self._local = make, threading.local()
+    def __init__(self) -> None:
+        self._local = threading.local()
 
-    def get(self) -> Result:
-        if not hasattr(self._local, "value"):
-            self._local.value = self._make()
+    def get(self, make: Callable[[], Result], key: object = None) -> Result:
+        """This thread's value, which is made on first use and whenever `key` changes."""
+        if getattr(self._local, "key", self) != key:
+            self._local.value, self._local.key = make(), key
         value: Result = self._local.value
         return value
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return PerThread, ()

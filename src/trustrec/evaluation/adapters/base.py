@@ -75,17 +75,16 @@ class Adapter:
 class ModelAdapter(Adapter):
     def __init__(self, model: Model, runner: Runner | None = None) -> None:
         changes = ",".join(assignments(model.changed_settings))
-        name = getattr(model, "name", type(model).__name__)
-        super().__init__(f"{name}:{changes}" if changes else name)
+        super().__init__(f"{model.name}:{changes}" if changes else model.name)
         self.model, self.runner = model, runner or Runner()
-        self.leaves_one_out = model.leaves_one_out
+        self.leaves_one_out = model.traits.leave_one_out
 
     @property
     def settings(self) -> dict[str, Any]:
         return self.model.settings
 
     def _fit(self, fold: int) -> None:
-        self.model = copy.deepcopy(self.model).fit(self.split.train)
+        self.model = self.model.with_settings().fit(self.split.train)
 
     def rate(self, users: Indices, items: Indices) -> Rated:
         if self.split.leave_out:
@@ -95,7 +94,7 @@ class ModelAdapter(Adapter):
         return Rated(answers.rating, answers.covered)
 
     def rank(self, users: Indices, n: int) -> Ranked:
-        lists = self.runner.shortlist(self.model, users, n)
+        lists = self.runner.top_n(self.model, users, n)
         filled = np.arange(lists.item.shape[1]) < lists.filled[:, None]
         own = lists.filled if self.model.name == "popular" else lists.own
         return Ranked(np.where(filled, lists.item, -1), own)

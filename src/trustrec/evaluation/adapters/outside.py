@@ -20,6 +20,7 @@ from trustrec.evaluation.splits import positions
 from trustrec.io.columns import read_table
 from trustrec.io.frames import Frame, from_polars, library_of, to_polars, to_series
 from trustrec.io.layouts import PAIRS, Layout, Role
+from trustrec.models.base import by_index
 from trustrec.models.baselines import Bias
 from trustrec.support.arrays import Floats, Indices, Offsets
 from trustrec.support.progress import track
@@ -66,7 +67,7 @@ class _Outsider(Adapter):
         covered = np.isfinite(ratings)
         missing = int((~covered).sum())
         self.incidents["test ratings had no prediction, and got that of bias"] += missing
-        fallback = Bias().fit(self.split.train).estimate(users, items).rating
+        fallback = by_index(Bias().fit(self.split.train)).estimate(users, items).rating
         return Rated(np.where(covered, ratings, fallback).clip(*self.split.train.scale), covered)
 
     def _lists(self, users: Indices, n: int, listed: Entries) -> Ranked:

@@ -13,6 +13,7 @@ from trustrec.evaluation.papers import hcf_published as published
 from trustrec.evaluation.papers.findings import Reproduction, Row, check_usable, figures
 from trustrec.evaluation.papers.hcf_page import VALUES, hcf_page
 from trustrec.evaluation.papers.hcf_published import METHODS
+from trustrec.models.base import by_index
 from trustrec.models.registry import create
 from trustrec.support.arrays import Array, Flags, Floats, Indices
 
@@ -29,7 +30,7 @@ class _Trial(NamedTuple):
     def predict(self, method: str, threshold: float = -1) -> tuple[Floats, Floats]:
         """The method's predictions and the user's mean, both NaN where the method has none."""
         answers, means = (
-            model.fit(self.data).estimate(*self.targets[:2], leave_out=True, clip=False)
+            by_index(model.fit(self.data)).estimate(*self.targets[:2], leave_out=True, clip=False)
             for model in (create(method, threshold=threshold), create("user-mean"))
         )
         gaps = np.where(answers.covered, 0, np.nan)

@@ -19,7 +19,8 @@ from trustrec.evaluation.papers.findings import (
     verdict,
 )
 from trustrec.evaluation.splits import holdout
-from trustrec.models.method import Estimates
+from trustrec.models.base import by_index
+from trustrec.models.core.scorer import Estimates
 from trustrec.models.registry import create
 from trustrec.reports.page import Block, Page, Plot, Section, TableBlock
 from trustrec.support.arrays import Flags
@@ -78,7 +79,7 @@ def reproduce_iratr(data: Dataset, seed: int = 0) -> Reproduction:
 
 
 def _answer(train: Dataset, test: Entries, name: str, **settings: int) -> Estimates:
-    return create(name, **settings).fit(train).estimate(test.row, test.column)
+    return by_index(create(name, **settings).fit(train)).estimate(test.row, test.column)
 
 
 def _others(train: Dataset, test: Entries, seed: int) -> dict[str, Estimates]:

@@ -13,7 +13,7 @@ from trustrec.models.blend import ranking, rating
 from trustrec.models.blend.basis import learn_basis
 from trustrec.models.blend.gates import Described
 from trustrec.models.blend.norms import likings
-from trustrec.models.blend.scratch import CANDIDATES, new_scratch
+from trustrec.models.blend.scratch import CANDIDATES, Scratch, new_scratch
 from trustrec.models.core.lists import new_item_filter
 from trustrec.support import threads
 from trustrec.support.arrays import Array, Flags, Floats, Indices
@@ -108,7 +108,7 @@ class _Fold:
         self.hidden: Entries = ratings.take(cut.hidden)
         self.by_time = cut.time < np.inf
         self.basis = learn_basis(self.shown, credible, seed)
-        self.scratch = threads.PerThread(partial(new_scratch, self.basis))
+        self.scratch = partial(threads.PerThread[Scratch]().get, partial(new_scratch, self.basis))
         self.sought, self.keys = group(self.hidden, len(data.users)), pair_keys(self.hidden)
         liked = likings(self.basis.norms, self.hidden.value)
         self.worth = _DISLIKED_GAIN + (1 - _DISLIKED_GAIN) * liked
@@ -117,7 +117,7 @@ class _Fold:
         described = rating.new_rows(self.hidden.size)
 
         def work(rows: slice) -> None:
-            own, out = self.scratch.get(), described.piece(rows)
+            own, out = self.scratch(), described.piece(rows)
             users, items = self.hidden.row[rows], self.hidden.column[rows]
             rating.describe(self.shown.tables, self.basis, users, items, own.circle, own.rater, out)
 
@@ -134,7 +134,7 @@ class _Fold:
 
     def _lists(self, users: Indices) -> ListExamples:
         """The lists that hold a hidden item. The others have nothing to teach."""
-        tables, allowed, own = self.shown.tables, new_item_filter(self.shown), self.scratch.get()
+        tables, allowed, own = self.shown.tables, new_item_filter(self.shown), self.scratch()
         items = np.full((len(users), CANDIDATES), -1, np.int32)
         out = ranking.new_rows(items.size)
         ranking.describe_candidates(

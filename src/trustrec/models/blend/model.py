@@ -15,29 +15,20 @@ from trustrec.models.base import Model
 from trustrec.models.blend import basis, examples, ranking, rating, training
 from trustrec.models.blend.candidates import prepare
 from trustrec.models.blend.gates import Gates, gate_shapes
-from trustrec.models.blend.nearest import nearest_people
 from trustrec.models.blend.norms import likings
 from trustrec.models.blend.reasons import Narrator, Voices
 from trustrec.models.blend.scratch import CANDIDATES, Scratch, new_scratch
 from trustrec.models.core.learned import Shape
-from trustrec.models.core.lists import ItemFilter, Lists, offer
-from trustrec.models.method import Pairs, has_entries
-from trustrec.models.results import Part, Person
+from trustrec.models.core.lists import ItemFilter, Lists, offer_pairs
+from trustrec.models.core.pairs import Pairs
+from trustrec.models.core.scorer import Traits
+from trustrec.models.results import Part
 from trustrec.models.settings import setting
 from trustrec.support import threads
-from trustrec.support.arrays import Array, Floats, Indices, Offsets
-from trustrec.support.jit import kernel
+from trustrec.support.arrays import Array, Indices, Offsets
 
 _BLOCK = 3_200  # rows described at a time, few enough to stay in the processor's cache
 _SIGNAL_NAMES = {signal.name: None for signal in (*rating.SIGNALS[:-1], *ranking.SIGNALS)}
-
-
-@kernel
-def _offer_all(lists: Lists, allowed: ItemFilter, items: Indices, scores: Floats) -> None:
-    for row in range(len(items)):
-        for place, item in enumerate(items[row]):
-            if item >= 0:
-                offer(lists, allowed, row, item, scores[row, place], allowed.raters[item])
 
 
 class Blend(Model):
@@ -46,10 +37,17 @@ class Blend(Model):
     rating = mean + sum(gate * signal),  list score = sum(gate * signal) * kept
 
     A small network sets the gates for each pair. Raters count by the trust that flows to them.
+
+    Args:
+        seeds, without, effort, regularization, seed, clip: See the manual.
+
+    Example:
+        >>> tr.Blend().fit(data).recommend("ann")["source"][0]
+        'blend'
     """
 
     name = "blend"
-    has_spread = True
+    traits = Traits(spread=True)
     shapes: ClassVar[Mapping[str, Shape]] = {
         **basis.SHAPES,
         **gate_shapes("rating", rating.CONTEXT_WIDTH, len(rating.SIGNALS), len(rating.SIGNALS) + 1),
@@ -109,10 +107,10 @@ class Blend(Model):
             mean, terms, block.spread[:], _ = self._rating_terms(block.users, block.items)
             block.rating[:] = mean + terms.sum(axis=1)
         # A stranger or an unrated item is answered too, from what is left, and the source says so.
-        has_raters = has_entries(self.data.tables.by_item.length, pairs.items)
-        pairs.source[:] = 2 - has_raters - self._knows(pairs.users)
+        has_raters = self.data.tables.rater_counts(pairs.items) > 0
+        pairs.source[:] = 2 - has_raters - self.data.tables.knows(pairs.users)
 
-    def _rating_parts(self, user: int, item: int, covered: bool) -> list[Part]:
+    def _explain(self, user: int, item: int) -> list[Part]:
         pair = np.array([[user], [item]], np.int32)
         mean, terms, _, heard = self._rating_terms(pair[0], pair[1])
         voices = Voices.of(self.data.tables, self.scratch.circle, heard)
@@ -142,13 +140,9 @@ class Blend(Model):
                 out,
             )
             scores = ranking.parts(out, gates).sum(axis=1) * out.kept
-            _offer_all(block, allowed, items, scores.reshape(items.shape))
+            offer_pairs(block, allowed, np.arange(items.size) // width, items.ravel(), scores)
 
-    def _nearest_people(self, user: int, items: Indices) -> list[list[Person]]:
-        known, in_use = basis.unpack(self.learned), self.learned["ranking_priors"] != 0
-        return nearest_people(self.data.tables, known, user, items, in_use, self.scratch)
-
-    def _explain_scores(self, user: int, items: Indices) -> list[list[Part]]:
+    def _explain_scores(self, user: int, items: Indices, brief: bool) -> list[list[Part]]:
         tables, known, own = self.data.tables, basis.unpack(self.learned), self.scratch
         out, voices = ranking.new_rows(len(items)), []
         prepare(tables, known, user, own.circle, own.seeker)

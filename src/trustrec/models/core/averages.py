@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from trustrec.data.rows import Tables, find, length, span
+from trustrec.data.rows import Tables, find, length, ratings_of, span
 from trustrec.data.sparse_set import run_end
-from trustrec.models.results import Part
+from trustrec.models.results import Kind, Part
 from trustrec.support.arrays import Floats, Indices
 from trustrec.support.jit import kernel
 
@@ -27,6 +27,7 @@ class Shrinkage(NamedTuple):
 
 AVERAGES = {
     "bias": Shrinkage(6.0, 3.0),
+    "partial-bias": Shrinkage(6.0, 3.0),
     "user-mean": Shrinkage(0.0, np.inf),
     "item-mean": Shrinkage(np.inf, 0.0),
 }
@@ -40,23 +41,24 @@ def _terms(
 
     Where `total`, the number of ratings, is not 0, a pair's own rating is left out.
     """
-    by_user, by_item = tables.by_user, tables.by_item
+    by_item = tables.by_item
     start = 0
     while start < len(users):
         user, end = users[start], run_end(users, start)
         # The user's ratings less their items' offsets sum to `level - slope * mean`.
         level = slope = 0.0
-        for at in span(by_user, user):
+        by_user, row = ratings_of(tables, user)
+        for at in span(by_user, row):
             item = by_user.column[at]
-            share = 1 / (by_item.length[item] + shrink.item)
+            share = 1 / max(1, by_item.length[item] + shrink.item)  # a visitor's item may have none
             level += by_user.value[at] - by_item.total[item] * share
             slope += 1 - by_item.length[item] * share
         for pair in range(start, end):
             item = items[pair]
             mean, own_level, own_slope = tables.mean, level, slope
-            rated, raters = length(by_user, user), length(by_item, item)
+            rated, raters = length(by_user, row), length(by_item, item)
             item_total = by_item.total[item] if raters else 0.0
-            at = find(by_user, user, item) if total > 1 else -1
+            at = find(by_user, row, item) if total > 1 else -1
             if at >= 0:
                 rating, share = by_user.value[at], 1 / (raters + shrink.item)
                 mean = (mean * total - rating) / (total - 1)
@@ -84,5 +86,8 @@ def average_terms(
 def average_parts(tables: Tables, user: int, item: int, shrink: Shrinkage) -> list[Part]:
     pair = np.array([[user], [item]], np.int32)
     mean, by_user, by_item = average_terms(tables, pair[0], pair[1], shrink)[0].tolist()
-    offsets = [Part("your rating habit", by_user), Part("item's standing", by_item)]
+    offsets = [
+        Part("your rating habit", by_user, kind=Kind.HABIT),
+        Part("item's standing", by_item, kind=Kind.STANDING),
+    ]
     return [Part("overall mean", mean), *(part for part in offsets if part.contribution)]

@@ -53,9 +53,10 @@ def new_item_filter(
         barred = np.ones_like(barred)
         known = allow[allow >= 0]
         barred[known] = data.withdrawn[known]
-    if deny is not None:
+    visited = list(data.tables.ratings_given(-1))  # a visitor has no row in `seen`
+    if deny is not None or visited:
         barred = barred.copy()
-        barred[deny[deny >= 0]] = True
+        barred[visited] = barred[visited if deny is None else deny[deny >= 0]] = True
     seen, raters = data.tables.by_user, data.tables.by_item.length
     return ItemFilter(seen, data.dismissed, raters, barred, data.items.order, data.users.count)
 
@@ -138,6 +139,16 @@ def offer(
     if score >= entry_bar(lists, row):
         rounded = np.rint(np.float64(score) * _PRECISION) / _PRECISION
         _admit(lists, allowed, row, (np.int32(item), rounded, np.float64(support)))  # type: ignore[arg-type]
+
+
+@kernel
+def offer_pairs(
+    lists: Lists, allowed: ItemFilter, rows: Array, items: Indices, scores: Floats
+) -> None:
+    """Offer each item to the list in its row. An item of -1 or a score of NaN is passed over."""
+    for at, item in enumerate(items):
+        if item >= 0:
+            offer(lists, allowed, rows[at], item, scores[at], allowed.raters[item])
 
 
 @kernel

@@ -3,18 +3,22 @@
 The methods that use it differ only in whom they seat for a user, and with what weight.
 """
 
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from trustrec.data.rows import Rows, Tables, find, length, row_mean, span
-from trustrec.data.sparse_set import SparseSet, clear, mark, new_sparse_set, slot_of
+from trustrec.data.rows import Rows, Tables, entries_at, find, length, ratings_of, row_mean, span
+from trustrec.data.sparse_set import SparseSet, clear, mark, new_sparse_set, run_end, slot_of
 from trustrec.graph.search import Reach, path_to
 from trustrec.models.core.lists import ItemFilter, Lists, offer
-from trustrec.models.method import Pairs
+from trustrec.models.core.pairs import Pairs
 from trustrec.models.results import Part, Person
-from trustrec.support.arrays import Floats
+from trustrec.support.arrays import Floats, Indices
 from trustrec.support.jit import inline, kernel
+
+Convene = Callable[[Tables, int, Indices, Any], None]
+"""A kernel that fills `state.panel` for a user, with all who matter for some items or for any."""
 
 
 class Panel(NamedTuple):
@@ -56,12 +60,13 @@ def _zero_point(ratings: Rows, person: int, centred: bool) -> float:
 
 
 @kernel
-def answer(tables: Tables, pairs: Pairs, start: int, end: int, panel: Panel) -> None:
+def _answer(tables: Tables, pairs: Pairs, start: int, end: int, panel: Panel) -> None:
     """Answer a run of pairs of the user for whom the panel sits."""
-    ratings, raters, user = tables.by_user, tables.by_item, pairs.users[start]
+    ratings, raters = tables.by_user, tables.by_item
+    given, row = ratings_of(tables, pairs.users[start])
     for pair in range(start, end):
-        own = find(ratings, user, pairs.items[pair]) if pairs.leave_out else -1
-        rated = length(ratings, user) - (own >= 0)
+        own = find(given, row, pairs.items[pair]) if pairs.leave_out else -1
+        rated = length(given, row) - (own >= 0)
         centred = panel.centred and rated > 0
         votes = weights = level = 0.0
         for at in span(raters, pairs.items[pair]):
@@ -71,7 +76,7 @@ def answer(tables: Tables, pairs: Pairs, start: int, end: int, panel: Panel) -> 
                 votes += panel.weight[slot] * vote
                 weights += abs(panel.weight[slot])
         if centred:
-            level = (ratings.total[user] - (ratings.value[own] if own >= 0 else 0.0)) / rated
+            level = (given.total[row] - (given.value[own] if own >= 0 else 0.0)) / rated
         if weights > 0:
             pairs.rating[pair] = level + votes / weights
 
@@ -93,12 +98,13 @@ def tally_items(ratings: Rows, centred: bool, panel: Panel) -> None:
 
 
 @kernel
-def offer_items(tables: Tables, lists: Lists, allowed: ItemFilter, row: int, panel: Panel) -> None:
+def _offer_items(tables: Tables, lists: Lists, allowed: ItemFilter, row: int, panel: Panel) -> None:
     """Offer everything that the panel has rated to one list."""
     ratings, items, tally = tables.by_user, panel.items, panel.tally
-    centred = panel.centred and length(ratings, lists.users[row]) > 0
+    given, own = ratings_of(tables, lists.users[row])
+    centred = panel.centred and length(given, own) > 0
     tally_items(ratings, centred, panel)
-    level = _zero_point(ratings, lists.users[row], centred)
+    level = _zero_point(given, own, centred)
     for slot, item in enumerate(items.members[: items.size[0]]):
         if tally[slot, 1] > 0:
             offer(
@@ -106,23 +112,41 @@ def offer_items(tables: Tables, lists: Lists, allowed: ItemFilter, row: int, pan
             )
 
 
+@inline
+def predict_by_panel(tables: Tables, pairs: Pairs, convene: Convene, state: Any) -> None:
+    start = 0
+    while start < len(pairs.users):
+        end = run_end(pairs.users, start)
+        convene(tables, pairs.users[start], pairs.items[start:end], state)
+        _answer(tables, pairs, start, end, state.panel)
+        start = end
+
+
+@inline
+def rank_by_panel(
+    tables: Tables, lists: Lists, allowed: ItemFilter, convene: Convene, state: Any
+) -> None:
+    for row, user in enumerate(lists.users):
+        convene(tables, user, lists.users[:0], state)
+        _offer_items(tables, lists, allowed, row, state.panel)
+
+
 def panel_parts(
     tables: Tables, user: int, item: int, panel: Panel, weight_name: str, reach: Reach | None = None
 ) -> list[Part]:
-    """The terms of `answer`, heaviest voter first. Those in `reach` are shown with their path."""
+    """The terms of a prediction, heaviest voter first. Those in `reach` come with their path."""
     ratings, raters = tables.by_user, tables.by_item
-    start = raters.start[item]
-    rated = slice(start, start + raters.length[item])
+    rated, own = entries_at(raters, item), list(tables.ratings_given(user).values())
     slots = panel.people.place[raters.column[rated]] - 1
     seated = slots >= 0
     people, given = raters.column[rated][seated], raters.value[rated][seated]
     weights = panel.weight[slots[seated]]
-    centred = panel.centred and ratings.length[user] > 0
+    centred = panel.centred and bool(own)
     zeros = ratings.total[people] / ratings.length[people] if centred else 0
     terms = weights * (given - zeros) / np.abs(weights).sum()
     parts = []
     if centred:
-        parts.append(Part("your mean rating", float(ratings.total[user] / ratings.length[user])))
+        parts.append(Part("your mean rating", sum(own) / len(own)))
     for at in np.argsort(-np.abs(weights), kind="stable"):
         voter, term = int(people[at]), float(terms[at])
         path = path_to(reach, voter) if reach and reach.people.place[voter] else ((), ())

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from trustrec.data.rows import Tables, row_mean, span
+from trustrec.data.rows import Tables, ratings_of, row_mean, span
 from trustrec.data.sparse_set import SparseSet, clear, mark, new_sparse_set, slot_of
 from trustrec.support.arrays import Array, Floats
 from trustrec.support.jit import inline, kernel
@@ -31,13 +31,19 @@ def new_correlations(size: int) -> Correlations:
 
 
 @inline
+def pearson(xx: float, yy: float, xy: float, noise: float) -> float:
+    """From sums of centred products. NaN where either sum of squares is under `noise`."""
+    if min(xx, yy) < noise:
+        return np.nan
+    return float(min(1.0, max(-1.0, xy / np.sqrt(xx * yy))))
+
+
+@inline
 def correlation(correlations: Correlations, slot: int) -> float:
     """0 where it is undefined, or is only rounding noise."""
     sums = correlations.sums[slot]
-    if min(sums.xx, sums.yy) < _NO_VARIANCE:
-        return 0.0
-    value = sums.xy / np.sqrt(sums.xx * sums.yy)
-    return float(min(1.0, max(-1.0, value))) if abs(value) > 1e-9 else 0.0
+    value = pearson(sums.xx, sums.yy, sums.xy, _NO_VARIANCE)
+    return value if abs(value) > 1e-9 else 0.0
 
 
 @inline
@@ -76,9 +82,10 @@ def correlate_user(tables: Tables, user: int, max_raters: int, correlations: Cor
     """Of an item with more than `max_raters`, only that many are looked at."""
     ratings, raters = tables.by_user, tables.by_item
     clear(correlations.others)
-    mean = row_mean(ratings, user, 0.0)
-    for own in span(ratings, user):
-        item, x = ratings.column[own], ratings.value[own] - mean
+    given, row = ratings_of(tables, user)
+    mean = row_mean(given, row, 0.0)
+    for own in span(given, row):
+        item, x = given.column[own], given.value[own] - mean
         count = min(raters.length[item], max_raters)
         first = raters.start[item] + user % (raters.length[item] - count + 1)
         for at in range(first, first + count):

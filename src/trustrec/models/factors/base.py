@@ -9,8 +9,8 @@ from trustrec.data.dataset import Dataset
 from trustrec.errors import InputError
 from trustrec.models.base import Model
 from trustrec.models.core.lists import ItemFilter, Lists
+from trustrec.models.core.pairs import Pairs
 from trustrec.models.factors.scoring import Askers, Curve, Items, score_lists, score_pairs
-from trustrec.models.method import Pairs
 from trustrec.models.settings import setting
 from trustrec.support.arrays import Floats, Indices, Offsets
 from trustrec.support.progress import track

@@ -11,7 +11,7 @@ import numpy as np
 
 from trustrec.models.core.learned import Shape
 from trustrec.models.core.lists import ItemFilter, Lists, entry_bar, offer
-from trustrec.models.method import Pairs
+from trustrec.models.core.pairs import Pairs
 from trustrec.support.arrays import Array, Flags, Floats, Indices
 from trustrec.support.jit import inline, kernel
 from trustrec.support.vectors import dot, sigmoid

@@ -6,12 +6,12 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 
 from trustrec.data.dataset import Dataset
-from trustrec.data.rows import Rows, Tables, length, span
+from trustrec.data.rows import Rows, Tables, length, ratings_of, span, trusts_of
 from trustrec.models.core.learned import Shape
+from trustrec.models.core.pairs import one_pair
 from trustrec.models.factors.base import FactorModel, descend
 from trustrec.models.factors.scoring import ITEM_SHAPES, Askers, index_items, new_askers
-from trustrec.models.method import one_pair
-from trustrec.models.results import Part
+from trustrec.models.results import Kind, Part
 from trustrec.models.settings import setting
 from trustrec.support.arrays import Array, Floats, Indices, Offsets
 from trustrec.support.jit import inline, kernel, vector_kernel
@@ -76,19 +76,19 @@ def sweep(
 def _assemble(tables: Tables, users: Indices, vectors: Floats, into: Askers) -> None:
     """Someone who joined after the fit takes the vector that the loss would draw them to."""
     for row, user in enumerate(users):
-        if length(tables.by_user, user) + length(tables.trusts, user) == 0:
+        (ratings, rated), (trusts, own) = ratings_of(tables, user), trusts_of(tables, user)
+        if length(ratings, rated) + length(trusts, own) == 0:
             continue
         vector = into.vector[row]
-        add_scaled(vector, 1.0, vectors[user])
+        if user >= 0:
+            add_scaled(vector, 1.0, vectors[user])
         if dot(vector, vector) == 0:
             fitted = 0.0
-            for at in span(tables.trusts, user):
-                other = vectors[tables.trusts.column[at]]
-                fitted += tables.trusts.value[at] * (dot(other, other) > 0)
+            for at in span(trusts, own):
+                other = vectors[trusts.column[at]]
+                fitted += trusts.value[at] * (dot(other, other) > 0)
             if fitted:
-                _add_circle(
-                    vector, tables.trusts.total[user] / fitted, tables.trusts, user, vectors
-                )
+                _add_circle(vector, trusts.total[own] / fitted, trusts, own, vectors)
         into.known[row] = dot(vector, vector) > 0
 
 
@@ -96,6 +96,19 @@ class SocialMF(FactorModel):
     """Factors, with each user's vector drawn towards the mean of those they trust.
 
     sigmoid(p_u . q_i), stretched over the scale; the loss adds lambda_T |p_u - sum(T_uv p_v)|^2
+
+    Args:
+        penalty: Lambda: how hard vectors are shrunk.
+        trust_weight: Lambda_T: the pull of trusted users.
+        epochs: Passes over the data.
+        learning_rate: The first step size; it falls to 0.
+        factors: The length of each vector.
+        seed: Seeds the first vectors and the order of users.
+        clip: Keep predicted ratings within the scale.
+
+    Example:
+        >>> tr.SocialMF(factors=5).fit(data).recommend("ann")["source"][0]
+        'socialmf'
     """
 
     name = "socialmf"
@@ -159,5 +172,5 @@ class SocialMF(FactorModel):
         self._predict(pair)
         product = float(self._askers(pair.users).vector[0] @ self._items.item_vector[item])
         middle = low + width / 2
-        taste = Part("your taste", float(pair.rating[0] - middle), details={"p.q": product})
+        taste = Part("your taste", float(pair.rating[0] - middle), (), {"p.q": product}, Kind.TASTE)
         return [Part("middle of the scale", middle), taste]

@@ -6,11 +6,11 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 
 from trustrec.data.dataset import Dataset
-from trustrec.data.rows import Rows, Tables, find, length, span, ungroup
+from trustrec.data.rows import Rows, Tables, find, length, ratings_of, span, trusts_of, ungroup
 from trustrec.models.core.learned import Shape
 from trustrec.models.factors.base import FactorModel, descend
 from trustrec.models.factors.scoring import ITEM_SHAPES, Askers, index_items, new_askers
-from trustrec.models.results import Part, Person
+from trustrec.models.results import Kind, Part, Person
 from trustrec.models.settings import setting
 from trustrec.support.arrays import Array, Floats, Indices, Offsets
 from trustrec.support.jit import inline, kernel, vector_kernel
@@ -123,12 +123,14 @@ def _assemble(
 ) -> None:
     """Write each user's three parts, which start as 0, and their sum."""
     for row, user in enumerate(users):
-        into.known[row] = length(tables.by_user, user) + length(tables.trusts, user) > 0
+        (ratings, rated), (trusts, own) = ratings_of(tables, user), trusts_of(tables, user)
+        into.known[row] = length(ratings, rated) + length(trusts, own) > 0
         if into.known[row]:
-            into.bias[row] = user_factors.user_bias[user]
-            add_scaled(parts[row, 0], 1.0, user_factors.user_vector[user])
-            _add_row(parts[row, 1], tables.by_user, user, user_factors.rated_vector)
-            _add_row(parts[row, 2], tables.trusts, user, user_factors.trusted_vector)
+            if user >= 0:
+                into.bias[row] = user_factors.user_bias[user]
+                add_scaled(parts[row, 0], 1.0, user_factors.user_vector[user])
+            _add_row(parts[row, 1], ratings, rated, user_factors.rated_vector)
+            _add_row(parts[row, 2], trusts, own, user_factors.trusted_vector)
             for part in range(3):
                 add_scaled(into.vector[row], 1.0, parts[row, part])
 
@@ -147,6 +149,19 @@ class TrustSVD(FactorModel):
     """Biases and factors, with each user described also by what they rated and whom they trust.
 
     mean + b_u + b_i + q_i . (p_u + sum(y_j) / sqrt(items rated) + sum(w_v) / sqrt(users trusted))
+
+    Args:
+        penalty: Lambda: how hard terms are shrunk.
+        trust_weight: Lambda_t: the weight of fitting the links.
+        epochs: Passes over the data.
+        learning_rate: The first step size; it falls to 0.
+        factors: The length of each vector.
+        seed: Seeds the first vectors and the order of users.
+        clip: Keep predicted ratings within the scale.
+
+    Example:
+        >>> tr.TrustSVD(factors=5).fit(data).recommend("ann")["source"][0]
+        'trustsvd'
     """
 
     name = "trustsvd"
@@ -224,22 +239,26 @@ class TrustSVD(FactorModel):
         vector = items.item_vector[item] * unit
         own, rated, trusted = (parts[0] @ vector).tolist()
         terms = [
-            Part("your rating habit", float(asker.bias[0] * unit)),
-            Part("item's standing", float(items.item_bias[item] * unit)),
-            Part("your taste", own),
-            Part("the items you rated", rated),
-            Part("the people you trust", trusted, self._trusted_raters(user, item, vector)),
+            Part("your rating habit", float(asker.bias[0] * unit), kind=Kind.HABIT),
+            Part("item's standing", float(items.item_bias[item] * unit), kind=Kind.STANDING),
+            Part("your taste", own, kind=Kind.TASTE),
+            Part("the items you rated", rated, kind=Kind.TASTE),
+            Part(
+                "the people you trust",
+                trusted,
+                self._trusted_raters(user, item, vector),
+                kind=Kind.TRUSTED_TASTE,
+            ),
         ]
         return [Part("overall mean", mean), *(part for part in terms if part.contribution)]
 
     def _trusted_raters(self, user: int, item: int, vector: Floats) -> tuple[Person, ...]:
         """Each trustee adds a term, but only those who rated the item have a rating to show."""
-        trusts, ratings = self.data.tables.trusts, self.data.tables.by_user
+        trusted, ratings = self.data.tables.trust_given(user), self.data.tables.by_user
         people = []
-        for link in range(trusts.start[user], trusts.start[user] + trusts.length[user]):
-            other, weight = int(trusts.column[link]), float(trusts.value[link])
+        for other, weight in trusted.items():
             if (at := find(ratings, other, item)) >= 0:
-                term = self.learned["trusted_vector"][other] @ vector / trusts.length[user] ** 0.5
+                term = self.learned["trusted_vector"][other] @ vector / len(trusted) ** 0.5
                 rating = float(ratings.value[at])
                 people.append(Person(other, rating, float(term), (user, other), (weight,)))
         return tuple(people)

@@ -9,7 +9,7 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from trustrec.data.rows import Rows, Tables, length
+from trustrec.data.rows import Rows, Tables, length, ratings_of
 from trustrec.data.sparse_set import (
     SparseSet,
     clear,
@@ -23,7 +23,9 @@ from trustrec.data.sparse_set import (
 from trustrec.graph.search import PRODUCT, Reach, new_reach, path_to, search
 from trustrec.models.base import Model
 from trustrec.models.core.lists import ItemFilter, Lists, offer
-from trustrec.models.method import Pairs, one_pair
+from trustrec.models.core.pairs import Pairs, one_pair
+from trustrec.models.core.pearson import pearson
+from trustrec.models.core.scorer import Traits
 from trustrec.models.results import Part, Person
 from trustrec.models.settings import setting
 from trustrec.support.arrays import Array, Indices, Offsets
@@ -76,18 +78,18 @@ class Sums(NamedTuple):
 
 
 @inline
-def _own_deviation(ratings: Rows, user: int, slot: int) -> float:
-    mean = ratings.total[user] / ratings.length[user]
-    return float(ratings.value[ratings.start[user] + slot] - mean)
+def _own_deviation(given: Rows, row: int, slot: int) -> float:
+    mean = given.total[row] / given.length[row]
+    return float(given.value[given.start[row] + slot] - mean)
 
 
 @kernel
-def _shared_sums(ratings: Rows, user: int, other: int, scratch: Scratch) -> Sums:
+def _shared_sums(given: Rows, row: int, ratings: Rows, other: int, scratch: Scratch) -> Sums:
     other_mean = ratings.total[other] / ratings.length[other]
     count = marked_in_row(scratch.own, ratings, other, scratch.shared)
     sum_x = sum_y = sum_xx = sum_yy = sum_xy = 0.0
     for at in scratch.shared[:count]:
-        x = _own_deviation(ratings, user, slot_of(scratch.own, ratings.column[at]))
+        x = _own_deviation(given, row, slot_of(scratch.own, ratings.column[at]))
         y = ratings.value[at] - other_mean
         sum_x, sum_y = sum_x + x, sum_y + y
         sum_xx, sum_yy, sum_xy = sum_xx + x * x, sum_yy + y * y, sum_xy + x * y
@@ -104,14 +106,12 @@ def _without(sums: Sums, x: float, y: float, shift: float) -> Sums:
 
 
 @inline
-def _pearson(sums: Sums, whole: Sums) -> float:
+def _similarity(sums: Sums, whole: Sums) -> float:
     """NaN where it is undefined. `whole` is the sums before any subtraction, to size the noise."""
-    noise = _NO_VARIANCE * (1 + whole.xx + whole.yy)
-    if sums.n == 0 or sums.xx < noise or sums.yy < noise:
-        return np.nan
-    if sums.n == 1:
-        return 1.0 if sums.xy > 0 else -1.0
-    return float(min(1.0, max(-1.0, sums.xy / np.sqrt(sums.xx * sums.yy))))
+    value = pearson(sums.xx, sums.yy, sums.xy, _NO_VARIANCE * (1 + whole.xx + whole.yy))
+    if sums.n > 1:
+        return value
+    return float(np.sign(value)) if sums.n else np.nan  # one item gives exactly 1 or -1
 
 
 @kernel
@@ -121,10 +121,11 @@ def _gather_votes(
     """List the references of each item in `scratch.asked`, or of every item that has one."""
     ratings, reach, asked = tables.by_user, scratch.reach, scratch.asked
     scratch.first_vote[: asked.size[0]] = -1
-    if length(ratings, user) == 0:
+    given, row = ratings_of(tables, user)
+    if length(given, row) == 0:
         return
-    search(tables.trusts, tables.distrusts, user, options.max_hops, PRODUCT, reach)
-    mark_row(scratch.own, ratings, user)
+    search(tables, user, options.max_hops, PRODUCT, reach)
+    mark_row(scratch.own, given, row)
     vote_count = 0
     for step in reach.answer[: reach.people.size[0]]:
         other = reach.user[step]
@@ -133,8 +134,8 @@ def _gather_votes(
             count = marked_in_row(asked, ratings, other, scratch.found)
         if count == 0:
             continue
-        whole = _shared_sums(ratings, user, other, scratch)
-        usual = _pearson(whole, whole)
+        whole = _shared_sums(given, row, ratings, other, scratch)
+        usual = _similarity(whole, whole)
         if every_item and not usual >= options.threshold - _TOLERANCE:
             continue
         for match in range(count):
@@ -143,10 +144,10 @@ def _gather_votes(
             similarity, shared = usual, whole.n + 1
             own_slot = slot_of(scratch.own, item)
             if own_slot >= 0:  # hide the user's own rating
-                x = _own_deviation(ratings, user, own_slot)
+                x = _own_deviation(given, row, own_slot)
                 y = rating - ratings.total[other] / ratings.length[other]
-                shift = x / (ratings.length[user] - 1)
-                similarity, shared = _pearson(_without(whole, x, y, shift), whole), whole.n
+                shift = x / (given.length[row] - 1)
+                similarity, shared = _similarity(_without(whole, x, y, shift), whole), whole.n
             if not similarity >= options.threshold - _TOLERANCE:
                 continue
             if slot_of(asked, item) < 0:
@@ -166,6 +167,12 @@ def _weight(formula: int, similarity: float, trust: float, overlap: float) -> fl
     return (2**overlap - 1) * similarity if formula == F_PCC else similarity
 
 
+@inline
+def _trustors(trusted_by: Rows, reach: Reach, step: int) -> int:
+    """How many trust the person at a step. A visitor's link is not in the table."""
+    return length(trusted_by, reach.user[step]) + int(reach.user[reach.previous[step]] < 0)
+
+
 @kernel
 def _combine(tables: Tables, slot: int, formula: int, scratch: Scratch) -> tuple[float, float, int]:
     """An item's offset from the user's mean (NaN if it has none), its denominator and its votes."""
@@ -173,7 +180,7 @@ def _combine(tables: Tables, slot: int, formula: int, scratch: Scratch) -> tuple
     trustors = most_shared = count = 0
     at = scratch.first_vote[slot]
     while at >= 0:
-        trustors += tables.trusted_by.length[reach.user[votes[at].step]]
+        trustors += _trustors(tables.trusted_by, reach, votes[at].step)
         most_shared, count, at = max(most_shared, votes[at].shared), count + 1, votes[at].next
     numerator = denominator = 0.0
     at = scratch.first_vote[slot]
@@ -183,7 +190,7 @@ def _combine(tables: Tables, slot: int, formula: int, scratch: Scratch) -> tuple
         weight = _weight(
             formula, vote.similarity, reach.trust[vote.step], vote.shared / most_shared
         )
-        vote.lsi = tables.trusted_by.length[other] / trustors if trustors else 1 / count
+        vote.lsi = _trustors(tables.trusted_by, reach, vote.step) / trustors
         vote.term = (vote.rating - ratings.total[other] / ratings.length[other]) * weight
         if formula == H_CF:
             vote.term *= vote.lsi
@@ -195,12 +202,12 @@ def _combine(tables: Tables, slot: int, formula: int, scratch: Scratch) -> tuple
 
 
 @kernel
-def _mean_without(ratings: Rows, user: int, item: int, own: SparseSet) -> float:
-    slot = slot_of(own, item)
+def _mean_without(tables: Tables, user: int, item: int, own: SparseSet) -> float:
+    (given, row), slot = ratings_of(tables, user), slot_of(own, item)
     if slot < 0:
-        return float(ratings.total[user] / ratings.length[user])
-    rest = ratings.total[user] - ratings.value[ratings.start[user] + slot]
-    return float(rest / (ratings.length[user] - 1))
+        return float(given.total[row] / given.length[row])
+    rest = given.total[row] - given.value[given.start[row] + slot]
+    return float(rest / (given.length[row] - 1))
 
 
 @kernel
@@ -218,7 +225,7 @@ def _predict(tables: Tables, pairs: Pairs, options: Options, scratch: Scratch) -
             if item >= 0:
                 offset = _combine(tables, slot_of(scratch.asked, item), options.formula, scratch)[0]
                 if not np.isnan(offset):
-                    mean = _mean_without(tables.by_user, user, item, scratch.own)
+                    mean = _mean_without(tables, user, item, scratch.own)
                     pairs.rating[pair] = mean + offset
         start = end
 
@@ -230,15 +237,16 @@ def _rank(
     for row, user in enumerate(lists.users):
         clear(scratch.asked)
         _gather_votes(tables, user, options, True, scratch)
+        given, own = ratings_of(tables, user)
+        mean = given.total[own] / max(1, given.length[own])
         for slot in range(scratch.asked.size[0]):
             offset, _, support = _combine(tables, slot, options.formula, scratch)
-            mean = tables.by_user.total[user] / tables.by_user.length[user]
             offer(lists, allowed, row, scratch.asked.members[slot], mean + offset, support)
 
 
 class _TrustedNeighbours(Model):
     formula: ClassVar[int]
-    leaves_one_out = True
+    traits = Traits(leave_one_out=True)
 
     threshold: float = setting(
         default=0.2,
@@ -287,7 +295,7 @@ class _TrustedNeighbours(Model):
             details = {"similarity": float(vote["similarity"]), "lsi": float(vote["lsi"])}
             parts.append(Part("reference", term, (person,), details))
             at = vote["next"]
-        mean = _mean_without(tables.by_user, user, item, scratch.own)
+        mean = _mean_without(tables, user, item, scratch.own)
         return [Part("your mean rating", mean), *reversed(parts)]
 
 
@@ -295,6 +303,15 @@ class HybridCF(_TrustedNeighbours):
     """Trusted references, weighted by similarity and by local social influence (LSI).
 
     mean + sum(d s LSI) / sum(|s|), where LSI is a reference's share of all references' trustors.
+
+    Args:
+        threshold: The least similarity of a reference; -1 keeps all.
+        max_hops: The longest trust path to a reference.
+        clip: Keep predicted ratings within the scale.
+
+    Example:
+        >>> tr.HybridCF(threshold=0.4).fit(data).recommend("ann")["source"][0]
+        'h-cf'
     """
 
     name = "h-cf"
@@ -305,6 +322,15 @@ class ImprovedCF(_TrustedNeighbours):
     """Trusted references, with a denominator that cannot cancel out.
 
     mean + sum(d s) / sum(|s|)
+
+    Args:
+        threshold: The least similarity of a reference; -1 keeps all.
+        max_hops: The longest trust path to a reference.
+        clip: Keep predicted ratings within the scale.
+
+    Example:
+        >>> tr.ImprovedCF(threshold=-1).fit(data).recommend("ann")["source"][0]
+        'i-cf'
     """
 
     name = "i-cf"
@@ -315,6 +341,15 @@ class TraditionalCF(_TrustedNeighbours):
     """Trusted references in the classic Pearson formula.
 
     mean + sum(d s) / sum(s)
+
+    Args:
+        threshold: The least similarity of a reference; -1 keeps all.
+        max_hops: The longest trust path to a reference.
+        clip: Keep predicted ratings within the scale.
+
+    Example:
+        >>> tr.TraditionalCF().fit(data).recommend("ann")["source"][0]
+        't-cf'
     """
 
     name = "t-cf"
@@ -325,6 +360,15 @@ class RTCF(_TrustedNeighbours):
     """Trusted references, weighted by the harmonic mean of similarity and trust T.
 
     mean + sum(d w) / sum(w), where w = 2 s T / (s + T)
+
+    Args:
+        threshold: The least similarity of a reference; -1 keeps all.
+        max_hops: The longest trust path to a reference.
+        clip: Keep predicted ratings within the scale.
+
+    Example:
+        >>> tr.RTCF(max_hops=2).fit(data).recommend("ann")["source"][0]
+        'rtcf'
     """
 
     name = "rtcf"
@@ -335,6 +379,15 @@ class FPCC(_TrustedNeighbours):
     """Trusted references, with similarity discounted where few items are shared.
 
     mean + sum(d c s) / sum(c s), where c = 2^(n / max n) - 1 for n shared items
+
+    Args:
+        threshold: The least similarity of a reference; -1 keeps all.
+        max_hops: The longest trust path to a reference.
+        clip: Keep predicted ratings within the scale.
+
+    Example:
+        >>> tr.FPCC().fit(data).recommend("ann")["source"][0]
+        'f-pcc'
     """
 
     name = "f-pcc"

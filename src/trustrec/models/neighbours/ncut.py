@@ -7,11 +7,19 @@ import numpy as np
 
 from trustrec.data.dataset import Dataset
 from trustrec.data.rows import Tables
-from trustrec.data.sparse_set import clear, run_end
+from trustrec.data.sparse_set import clear
 from trustrec.models.base import Model
 from trustrec.models.core.learned import Shape
 from trustrec.models.core.lists import ItemFilter, Lists
-from trustrec.models.core.panel import Panel, answer, new_panel, offer_items, panel_parts, seat
+from trustrec.models.core.pairs import Pairs, one_pair
+from trustrec.models.core.panel import (
+    Panel,
+    new_panel,
+    panel_parts,
+    predict_by_panel,
+    rank_by_panel,
+    seat,
+)
 from trustrec.models.core.pearson import (
     EVERYONE,
     Correlations,
@@ -19,7 +27,6 @@ from trustrec.models.core.pearson import (
     correlation,
     new_correlations,
 )
-from trustrec.models.method import Pairs
 from trustrec.models.neighbours.clusters import affinities, normalised_cut
 from trustrec.models.results import Part
 from trustrec.models.settings import setting
@@ -35,7 +42,7 @@ class State(NamedTuple):
 
 
 @kernel
-def _seat_mates(tables: Tables, user: int, state: State) -> None:
+def _seat_mates(tables: Tables, user: int, items: Indices, state: State) -> None:
     clear(state.panel.people)
     if user < 0 or state.cluster[user] == 0:
         return
@@ -50,25 +57,30 @@ def _seat_mates(tables: Tables, user: int, state: State) -> None:
 
 @kernel
 def _predict(tables: Tables, pairs: Pairs, state: State) -> None:
-    start = 0
-    while start < len(pairs.users):
-        end = run_end(pairs.users, start)
-        _seat_mates(tables, pairs.users[start], state)
-        answer(tables, pairs, start, end, state.panel)
-        start = end
+    predict_by_panel(tables, pairs, _seat_mates, state)
 
 
 @kernel
 def _rank(tables: Tables, lists: Lists, allowed: ItemFilter, state: State) -> None:
-    for row, user in enumerate(lists.users):
-        _seat_mates(tables, user, state)
-        offer_items(tables, lists, allowed, row, state.panel)
+    rank_by_panel(tables, lists, allowed, _seat_mates, state)
 
 
 class NCut(Model):
     """The ratings of the user's cluster, found by a normalised cut of the graph of similar users.
 
     sum(s r) / sum(|s|), where s is a cluster mate's Pearson similarity to the user
+
+    Args:
+        clusters: How many clusters; at most one for every ten users.
+        neighbours: How many similar users each is joined to in the graph.
+        trust_share: The share of the graph's weight that goes to trust links.
+        threshold: The least similarity of a neighbour; -1 keeps all.
+        seed: Seeds the eigensolver and k-means.
+        clip: Keep predicted ratings within the scale.
+
+    Example:
+        >>> tr.NCut(clusters=5).fit(data).recommend("ann")["source"][0]
+        'ncut'
     """
 
     name = "ncut"
@@ -122,6 +134,5 @@ class NCut(Model):
         _rank(self.data.tables, lists, allowed, self._state)
 
     def _explain(self, user: int, item: int) -> list[Part]:
-        state = self._state
-        _seat_mates(self.data.tables, user, state)
-        return panel_parts(self.data.tables, user, item, state.panel, "similarity")
+        self._predict(one_pair(user, item))
+        return panel_parts(self.data.tables, user, item, self._state.panel, "similarity")

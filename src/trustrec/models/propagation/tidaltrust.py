@@ -9,8 +9,9 @@ from trustrec.data.sparse_set import SparseSet, clear, mark, new_sparse_set, run
 from trustrec.graph.search import Reach, aim_at, begin, extend_nearest, new_reach, search_nearest
 from trustrec.models.base import Model
 from trustrec.models.core.lists import ItemFilter, Lists, offer
+from trustrec.models.core.pairs import Pairs, one_pair
 from trustrec.models.core.panel import Panel, mark_items_of, new_panel, panel_parts, seat
-from trustrec.models.method import Pairs, one_pair
+from trustrec.models.core.scorer import Traits
 from trustrec.models.results import Part
 from trustrec.models.settings import setting
 from trustrec.support.arrays import Floats
@@ -94,7 +95,7 @@ def _predict(tables: Tables, pairs: Pairs, max_hops: int, scratch: Scratch) -> N
     start = 0
     while start < len(pairs.users):
         end, hops = run_end(pairs.users, start), 0
-        begin(tables.distrusts, pairs.users[start], scratch.reach)
+        begin(tables, pairs.users[start], scratch.reach)
         clear(scratch.rated)
         for pair in range(start, end):
             item = pairs.items[pair]
@@ -102,7 +103,7 @@ def _predict(tables: Tables, pairs: Pairs, max_hops: int, scratch: Scratch) -> N
             while np.isnan(rating) and hops < max_hops and length(tables.by_item, item):
                 if hops + 1 == max_hops > 2:
                     aim_at(tables.by_item, pairs.items[pair:end], scratch.reach)
-                extend_nearest(tables.trusts, scratch.reach)
+                extend_nearest(tables, scratch.reach)
                 rating, hops = _consult(tables, item, scratch), hops + 1
             pairs.rating[pair] = rating
         start = end
@@ -114,7 +115,7 @@ def _rank(
 ) -> None:
     items = scratch.panel.items
     for row, user in enumerate(lists.users):
-        search_nearest(tables.trusts, tables.distrusts, user, max_hops, scratch.reach)
+        search_nearest(tables, user, max_hops, scratch.reach)
         clear(scratch.rated)
         mark_items_of(items, tables.by_user, scratch.reach.people)
         for item in items.members[: items.size[0]]:
@@ -126,10 +127,18 @@ class TidalTrust(Model):
     """The nearest raters, and of those only the ones whose path has the strongest weakest link.
 
     sum(t r) / sum(t), where t is trust in the rater, averaged back along those paths
+
+    Args:
+        max_hops: The longest trust path to a rater.
+        clip: Keep predicted ratings within the scale.
+
+    Example:
+        >>> tr.TidalTrust(max_hops=2).fit(data).recommend("ann")["source"][0]
+        'tidaltrust'
     """
 
     name = "tidaltrust"
-    leaves_one_out = True
+    traits = Traits(leave_one_out=True)
 
     max_hops: int = setting(
         default=3, about="The longest trust path to a rater", low=1, high=6, search=(1, 3)

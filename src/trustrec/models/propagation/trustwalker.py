@@ -4,16 +4,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from trustrec.data.rows import Rows, Tables, find, length, span
+from trustrec.data.rows import Tables, find, length, ratings_of, span
 from trustrec.data.sparse_set import SparseSet, clear, mark, new_sparse_set, slot_of
 from trustrec.graph.search import Reach, new_reach, path_to, search_nearest
 from trustrec.graph.walk import Walk, move_on, new_walk, set_out
 from trustrec.models.base import Model
-from trustrec.models.core.lists import ItemFilter, Lists, close, new_lists, offer
+from trustrec.models.core.lists import ItemFilter, Lists, close, new_lists, offer, offer_pairs
+from trustrec.models.core.pairs import Pairs, new_pairs, one_pair
 from trustrec.models.core.panel import Panel, new_panel, seat, tally_items
 from trustrec.models.core.pearson import Correlations, correlate_item, new_correlations, similarity
-from trustrec.models.method import Pairs, new_pairs, one_pair
-from trustrec.models.results import Part, Person
+from trustrec.models.core.scorer import Traits
+from trustrec.models.results import Kind, Part, Person
 from trustrec.models.settings import setting
 from trustrec.support.arrays import Array
 from trustrec.support.jit import kernel
@@ -35,21 +36,22 @@ class Scratch(NamedTuple):
     walk: Walk
     correlations: Correlations
     met: SparseSet
-    """Whose ratings have been compared with the current item."""
+    """Whose ratings have been compared with the current item, plus 1 to make room for a visitor."""
     visits: Array
     panel: Panel
     reach: Reach
 
 
 @kernel
-def _meet(ratings: Rows, person: int, item: int, correlations: Correlations, visit: Array) -> None:
+def _meet(tables: Tables, person: int, item: int, correlations: Correlations, visit: Array) -> None:
+    ratings, row = ratings_of(tables, person)
     closest = weights = total = squares = 0.0
-    for at in span(ratings, person):
+    for at in span(ratings, row):
         weight = max(0.0, similarity(correlations, ratings.column[at]))
         closest, weights = max(closest, weight), weights + weight
         total += weight * ratings.value[at]
         squares += weight * ratings.value[at] ** 2
-    own, found = find(ratings, person, item), visit[0]
+    own, found = find(ratings, row, item), visit[0]
     found.rating = ratings.value[own] if own >= 0 else np.nan
     found.closest, found.gave_rating, found.gave_similar = closest, 0.0, 0.0
     found.mean = total / weights if weights else 0.0
@@ -61,15 +63,15 @@ def _expected_rating(tables: Tables, user: int, item: int, scratch: Scratch) -> 
     """The mean over walks that return a rating. The user's own rating of the item is hidden."""
     walk, met = scratch.walk, scratch.met
     total = success = 0.0
-    places, step = set_out(tables.distrusts, user, walk), 0
+    places, step = set_out(tables, user, walk), 0
     while places:
         readiness = sigmoid(step / 2)
         for place in range(places):
             person, chance = walk.user[place], walk.chance[place]
-            if slot_of(met, person) < 0:
-                fresh = scratch.visits[mark(met, person) :]
-                _meet(tables.by_user, person, item, scratch.correlations, fresh)
-            visit = scratch.visits[slot_of(met, person)]
+            if slot_of(met, person + 1) < 0:
+                fresh = scratch.visits[mark(met, person + 1) :]
+                _meet(tables, person, item, scratch.correlations, fresh)
+            visit = scratch.visits[slot_of(met, person + 1)]
             if person != user and not np.isnan(visit.rating):
                 stops, rating = chance, visit.rating
                 visit.gave_rating += stops
@@ -78,7 +80,7 @@ def _expected_rating(tables: Tables, user: int, item: int, scratch: Scratch) -> 
                 visit.gave_similar += stops
             total, success = total + stops * rating, success + stops
             walk.chance[place] = chance - stops
-        places, step = move_on(tables.trusts, places, step, walk), step + 1
+        places, step = move_on(tables, places, step, walk), step + 1
     return total / success if success else np.nan
 
 
@@ -86,7 +88,7 @@ def _expected_rating(tables: Tables, user: int, item: int, scratch: Scratch) -> 
 def _predict(tables: Tables, pairs: Pairs, scratch: Scratch) -> None:
     current = -1
     for pair, item in enumerate(pairs.items):
-        if pairs.users[pair] < 0 or length(tables.by_item, item) == 0:
+        if length(tables.by_item, item) == 0:
             continue
         if item != current:
             correlate_item(tables, item, scratch.correlations)
@@ -100,21 +102,16 @@ def _nominate(tables: Tables, lists: Lists, allowed: ItemFilter, walk: Walk, pan
     """List the items whose raters a walk is likeliest to meet, if it goes on half the time."""
     for row, user in enumerate(lists.users):
         clear(panel.people)
-        places, step = set_out(tables.distrusts, user, walk), 0
+        places, step = set_out(tables, user, walk), 0
         while places:
             for place in range(places):
                 walk.chance[place] /= 2
-                seat(panel, walk.user[place], walk.chance[place])
-            places, step = move_on(tables.trusts, places, step, walk), step + 1
+                if walk.user[place] >= 0:
+                    seat(panel, walk.user[place], walk.chance[place])
+            places, step = move_on(tables, places, step, walk), step + 1
         tally_items(tables.by_user, False, panel)
         for slot, item in enumerate(panel.items.members[: panel.items.size[0]]):
             offer(lists, allowed, row, item, panel.tally[slot, 1], 0.0)
-
-
-@kernel
-def _offer_pairs(lists: Lists, allowed: ItemFilter, rows: Array, pairs: Pairs) -> None:
-    for pair, item in enumerate(pairs.items):
-        offer(lists, allowed, rows[pair], item, pairs.rating[pair], allowed.raters[item])
 
 
 class Walker(Model):
@@ -128,7 +125,7 @@ class Walker(Model):
     def _paths(self, user: int, reach: Reach) -> Reach:
         """A shortest path to everyone whom a walk can meet, for explanations."""
         tables = self.data.tables
-        search_nearest(tables.trusts, tables.distrusts, user, self.max_hops, reach)
+        search_nearest(tables, user, self.max_hops, reach)
         return reach
 
 
@@ -137,10 +134,21 @@ class TrustWalker(Walker):
 
     At step k, a walk returns the person's rating of the item if there is one. If not, with chance
     sigmoid(k / 2) max(sim) it returns their rating of an item drawn in proportion to similarity.
+
+    Args:
+        walks: Chances below 1 / walks are sampled; the rest are exact.
+        candidates: How many items are scored for a list.
+        max_hops: The most steps of a walk.
+        seed: Seeds the sampling.
+        clip: Keep predicted ratings within the scale.
+
+    Example:
+        >>> tr.TrustWalker(walks=50).fit(data).recommend("ann")["source"][0]
+        'trustwalker'
     """
 
     name = "trustwalker"
-    works_by_item = True
+    traits = Traits(by_item=True)
 
     walks: int = setting(
         default=100,
@@ -158,8 +166,8 @@ class TrustWalker(Walker):
         return Scratch(
             walk=new_walk(users, self.walks, self.max_hops, self.seed),
             correlations=new_correlations(len(self.data.items)),
-            met=new_sparse_set(users),
-            visits=np.empty(users, _VISIT),
+            met=new_sparse_set(users + 1),
+            visits=np.empty(users + 1, _VISIT),
             panel=new_panel(self.data.tables),
             reach=new_reach(users, 1),
         )
@@ -178,12 +186,12 @@ class TrustWalker(Walker):
         order = np.argsort(items, kind="stable")
         pairs = new_pairs(lists.users[rows[order]], items[order])
         self._predict(pairs)
-        _offer_pairs(lists, allowed, rows[order], pairs)
+        offer_pairs(lists, allowed, rows[order], pairs.items, pairs.rating)
 
     def _explain(self, user: int, item: int) -> list[Part]:
         pair, scratch = one_pair(user, item), self.scratch
         self._predict(pair)
-        met = scratch.met.members[: scratch.met.size[0]]
+        met = scratch.met.members[: scratch.met.size[0]] - 1
         visits, reach = scratch.visits[: len(met)], self._paths(user, scratch.reach)
         success = visits["gave_rating"].sum() + visits["gave_similar"].sum()
         direct, similar = visits["gave_rating"] / success, visits["gave_similar"] / success
@@ -199,5 +207,7 @@ class TrustWalker(Walker):
             parts.append(Part("rater", term, (person,), details))
         if similar.any():
             details = {"share of walks": float(similar.sum()), **confidence}
-            parts.append(Part("similar items", float(similar @ visits["mean"]), (), details))
+            parts.append(
+                Part("similar items", float(similar @ visits["mean"]), (), details, Kind.TASTE)
+            )
         return parts

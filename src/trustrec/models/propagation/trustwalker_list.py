@@ -2,12 +2,20 @@
 
 from typing import NamedTuple
 
-from trustrec.data.rows import Tables, length
-from trustrec.data.sparse_set import clear, run_end
+from trustrec.data.rows import Tables, length, trusts_of
+from trustrec.data.sparse_set import clear
 from trustrec.graph.search import Reach, new_reach
 from trustrec.graph.walk import Walk, move_on, new_walk, set_out
 from trustrec.models.core.lists import ItemFilter, Lists
-from trustrec.models.core.panel import Panel, answer, new_panel, offer_items, panel_parts, seat
+from trustrec.models.core.pairs import Pairs, one_pair
+from trustrec.models.core.panel import (
+    Panel,
+    new_panel,
+    panel_parts,
+    predict_by_panel,
+    rank_by_panel,
+    seat,
+)
 from trustrec.models.core.pearson import (
     EVERYONE,
     Correlations,
@@ -15,10 +23,10 @@ from trustrec.models.core.pearson import (
     new_correlations,
     similarity,
 )
-from trustrec.models.method import Pairs
 from trustrec.models.propagation.trustwalker import Walker
 from trustrec.models.results import Part
 from trustrec.models.settings import setting
+from trustrec.support.arrays import Indices
 from trustrec.support.jit import kernel
 from trustrec.support.vectors import sigmoid
 
@@ -31,14 +39,15 @@ class Scratch(NamedTuple):
 
 
 @kernel
-def _seat_stops(tables: Tables, user: int, scratch: Scratch) -> None:
+def _seat_stops(tables: Tables, user: int, items: Indices, scratch: Scratch) -> None:
     """Weight each person by the chance that the walk stops with them."""
     walk = scratch.walk
     clear(scratch.panel.people)
-    if length(tables.trusts, user) == 0:
+    trusts, row = trusts_of(tables, user)
+    if length(trusts, row) == 0:
         return
     correlate_user(tables, user, EVERYONE, scratch.correlations)
-    places, step = move_on(tables.trusts, set_out(tables.distrusts, user, walk), 0, walk), 1
+    places, step = move_on(tables, set_out(tables, user, walk), 0, walk), 1
     while places:
         readiness = sigmoid(step / 2)
         for place, person in enumerate(walk.user[:places]):
@@ -48,30 +57,33 @@ def _seat_stops(tables: Tables, user: int, scratch: Scratch) -> None:
             if person != user and stops > 0:
                 seat(scratch.panel, person, stops)
                 walk.chance[place] -= stops
-        places, step = move_on(tables.trusts, places, step, walk), step + 1
+        places, step = move_on(tables, places, step, walk), step + 1
 
 
 @kernel
-def _predict(tables: Tables, pairs: Pairs, scratch: Scratch) -> None:
-    start = 0
-    while start < len(pairs.users):
-        end = run_end(pairs.users, start)
-        _seat_stops(tables, pairs.users[start], scratch)
-        answer(tables, pairs, start, end, scratch.panel)
-        start = end
+def _predict(tables: Tables, pairs: Pairs, state: Scratch) -> None:
+    predict_by_panel(tables, pairs, _seat_stops, state)
 
 
 @kernel
-def _rank(tables: Tables, lists: Lists, allowed: ItemFilter, scratch: Scratch) -> None:
-    for row, user in enumerate(lists.users):
-        _seat_stops(tables, user, scratch)
-        offer_items(tables, lists, allowed, row, scratch.panel)
+def _rank(tables: Tables, lists: Lists, allowed: ItemFilter, state: Scratch) -> None:
+    rank_by_panel(tables, lists, allowed, _seat_stops, state)
 
 
 class TrustWalkerList(Walker):
     """Random walks along trust that stop at a person and return all of their ratings.
 
     sum(p r) / sum(p), where a walk stops at step k with chance (0.5 + sim / 2) sigmoid(k / 2)
+
+    Args:
+        walks: Chances below 1 / walks are sampled; the rest are exact.
+        max_hops: The most steps of a walk.
+        seed: Seeds the sampling.
+        clip: Keep predicted ratings within the scale.
+
+    Example:
+        >>> tr.TrustWalkerList(max_hops=3).fit(data).recommend("ann")["source"][0]
+        'trustwalker-list'
     """
 
     name = "trustwalker-list"
@@ -99,6 +111,6 @@ class TrustWalkerList(Walker):
 
     def _explain(self, user: int, item: int) -> list[Part]:
         tables, scratch = self.data.tables, self.scratch
-        _seat_stops(tables, user, scratch)
+        self._predict(one_pair(user, item))
         reach = self._paths(user, scratch.reach)
         return panel_parts(tables, user, item, scratch.panel, "share of walks", reach)

@@ -6,6 +6,7 @@ from typing import Annotated
 from fastapi import FastAPI, Query, Response
 
 from trustrec.errors import InputError
+from trustrec.models.query import Visitor
 from trustrec.service import bodies
 from trustrec.service.answers import Answers, Json
 from trustrec.service.bodies import Id
@@ -13,6 +14,14 @@ from trustrec.service.replica import View
 from trustrec.service.runtime import Runtime, respond
 
 _SMALL_LIST = 50
+
+
+def _visitor(question: bodies.Question) -> Visitor:
+    trusts = dict(
+        (link, 1.0) if isinstance(link, str) else (link.trustee, link.weight)
+        for link in question.trusts
+    )
+    return Visitor({row.item: row.rating for row in question.ratings}, trusts)
 
 
 def add_to(app: FastAPI, runtime: Runtime) -> None:
@@ -43,20 +52,13 @@ def add_to(app: FastAPI, runtime: Runtime) -> None:
         if question.user is not None and (question.ratings or question.trusts):
             raise InputError("Give `user`, or a visitor's `ratings` and `trusts`, but not both.")
 
-        def list_for(view: View, user: str) -> Response:
-            answers = Answers(view.live, user, runtime.full_detail)
-            return listed(view, answers.recommend(question.n, question.allow, question.deny))
+        asker = _visitor(question) if question.user is None else question.user
 
         def answer(view: View) -> Response:
-            if question.user is not None:
-                return list_for(view, question.user)
-            ratings = {row.item: row.rating for row in question.ratings}
-            trusts = dict(
-                (link, 1.0) if isinstance(link, str) else (link.trustee, link.weight)
-                for link in question.trusts
+            answers = Answers(view.live, asker, runtime.full_detail)
+            return listed(
+                view, answers.recommend(question.n, allow=question.allow, deny=question.deny)
             )
-            with view.live.visitor(ratings, trusts) as visitor:
-                return list_for(view, visitor)
 
         return await runtime.ask(answer)
 

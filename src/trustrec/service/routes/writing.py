@@ -7,8 +7,10 @@ from typing import Annotated, Any
 from fastapi import Body, FastAPI, Response
 from pydantic import BaseModel
 
+from trustrec.live import changes
 from trustrec.service import bodies, limits, plans
 from trustrec.service.bodies import Id
+from trustrec.service.replica import Write
 from trustrec.service.runtime import Runtime
 from trustrec.service.store import Row
 
@@ -22,8 +24,8 @@ def _rows(batch: Sequence[BaseModel]) -> list[Row]:
 def add_to(app: FastAPI, runtime: Runtime) -> None:
     shared: dict[str, Any] = {"tags": ["Changes"], "response_model": bodies.Written}
 
-    async def write(action: str, *rows: Row) -> Response:
-        return await runtime.write(partial(plans.plain, action, list(rows)))
+    async def write(*made: changes.Change) -> Response:
+        return await runtime.write(lambda _: Write(list(made)))
 
     @app.put("/v1/ratings", **shared)
     async def rate(ratings: Annotated[list[bodies.Rating], _BATCH]) -> Response:
@@ -38,7 +40,7 @@ def add_to(app: FastAPI, runtime: Runtime) -> None:
     @app.delete("/v1/ratings", **shared)
     async def remove_rating(user: Id, item: Id) -> Response:
         """Remove a rating, if there is one."""
-        return await write("unrate", {"user": user, "item": item})
+        return await write(changes.RatingRemoved(user, item))
 
     @app.put("/v1/trust", **shared)
     async def trust(links: Annotated[list[bodies.Link], _BATCH]) -> Response:
@@ -48,32 +50,33 @@ def add_to(app: FastAPI, runtime: Runtime) -> None:
     @app.delete("/v1/trust", **shared)
     async def remove_link(truster: Id, trustee: Id) -> Response:
         """Remove a link, if there is one."""
-        return await write("untrust", {"truster": truster, "trustee": trustee})
+        return await write(changes.LinkRemoved(truster, trustee))
 
     @app.put("/v1/dismissals", **shared)
     async def dismiss(dismissals: Annotated[list[bodies.Dismissal], _BATCH]) -> Response:
         """Keep items out of users' lists: their "not interested"."""
-        return await write("dismiss", *_rows(dismissals))
+        return await write(*(changes.DismissalSet(row.user, row.item) for row in dismissals))
 
     @app.delete("/v1/dismissals", **shared)
     async def remove_dismissal(user: Id, item: Id) -> Response:
         """Let a dismissed item back into a user's lists."""
-        return await write("undismiss", {"user": user, "item": item})
+        return await write(changes.DismissalRemoved(user, item))
 
     @app.put("/v1/items", **shared)
     async def offer_items(items: Annotated[list[bodies.OfferedItem], _BATCH]) -> Response:
         """Let withdrawn items back into lists, and set any display names that are given."""
-        return await runtime.write(partial(plans.offer_items, _rows(items)))
+        named = [changes.ItemNamed(row.item, row.name) for row in items if row.name is not None]
+        return await write(*named, *(changes.ItemRestored(row.item) for row in items))
 
     @app.delete("/v1/items", **shared)
     async def withdraw_item(item: Id) -> Response:
         """Keep an item out of every list. Its ratings still say who resembles whom."""
-        return await write("withdraw", {"item": item})
+        return await write(changes.ItemWithdrawn(item))
 
     @app.put("/v1/users", **shared)
     async def name_users(users: Annotated[list[bodies.NamedUser], _BATCH]) -> Response:
         """Set the names by which reasons call users."""
-        return await write("add_user", *_rows(users))
+        return await write(*(changes.UserNamed(row.user, row.name) for row in users))
 
     @app.delete("/v1/users", **shared)
     async def forget_user(user: Id) -> Response:

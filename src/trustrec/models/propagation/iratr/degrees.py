@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from trustrec.data.checks import MAX_WEIGHT
 from trustrec.data.dataset import Dataset
 from trustrec.data.rows import Rows, Tables, length, span, ungroup
 from trustrec.data.sparse_set import SparseSet, mark_row, marked_in_row, new_sparse_set, slot_of
@@ -33,8 +34,9 @@ def degree_change(rating: float, recommender_rating: float, scale: tuple[float, 
 
 @inline
 def changed_degree(degree: float, amount: float) -> float:
-    """A degree after a change, or 0 if that releases the link."""
-    return degree + amount if amount >= 0 or degree + amount >= RELEASED_BELOW else 0.0
+    """A degree after a change. At 0 the link is released, and no change brings it back."""
+    released = degree <= 0 or (amount < 0 and degree + amount < RELEASED_BELOW)
+    return 0.0 if released else min(degree + amount, max(degree, MAX_WEIGHT))
 
 
 @kernel

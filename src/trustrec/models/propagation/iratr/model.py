@@ -14,8 +14,9 @@ from trustrec.io.ids import Id
 from trustrec.models.base import Model
 from trustrec.models.core.learned import Shape
 from trustrec.models.core.lists import ItemFilter, Lists
+from trustrec.models.core.pairs import Pairs, one_pair
+from trustrec.models.core.scorer import Traits
 from trustrec.models.core.spectral import as_matrix, leading_eigenpairs, unit_rows
-from trustrec.models.method import Pairs, one_pair
 from trustrec.models.propagation.iratr import raters
 from trustrec.models.propagation.iratr.degrees import (
     Changes,
@@ -43,11 +44,22 @@ class IRATR(Model):
     Changes are kept by (truster, trustee) and saved with the model, so they outlast edits to the
     graph; `fit` starts them afresh. A degree of 0 means that the link is released. The calls that
     change degrees are writes: do not run them while another thread uses the model.
+
+    Args:
+        rounds: Rounds of training; each gives every user one recommendation.
+        max_hops: The longest trust path to a rater.
+        propagation: How trust spreads along a path: product, weakest-link or decay.
+        factors: The rank of the SVD behind similarity.
+        seed: Seeds the SVD and the training order.
+        clip: Keep predicted ratings within the scale.
+
+    Example:
+        >>> tr.IRATR(rounds=10).fit(data).recommend("ann")["source"][0]
+        'iratr'
     """
 
     name = "iratr"
-    own_sources = ("iratr-direct", "iratr-indirect")
-    fallback = "item-mean"
+    traits = Traits(fallback="item-mean", sources=("iratr-direct", "iratr-indirect"))
     shapes: ClassVar = {
         "tastes": Shape(("users", "factors")),
         "changed_link": Shape(("changes", 2), np.int32, "users"),
@@ -119,8 +131,16 @@ class IRATR(Model):
             link = self.data.users.index(truster), self.data.users.index(trustee)
             if link in degrees or self._weight(link):
                 before = degrees[link] if link in degrees else self._degree(link)
-                degrees[link] = before and changed_degree(before, _finite(amount, "amount"))
+                degrees[link] = changed_degree(before, _finite(amount, "amount"))
         self._store(degrees)
+
+    def reset_degree(self, truster: Id, trustee: Id) -> None:
+        """Make a link's degree its weight again. That holds too if the link is made anew."""
+        at, changed = self._locate((self.data.users.index(truster), self.data.users.index(trustee)))
+        if changed:
+            self.learned.update(
+                {name: np.delete(self.learned[name], at, 0) for name in ("changed_link", "change")}
+            )
 
     def _link(self, truster: Id, trustee: Id) -> Link:
         link = self.data.users.index(truster), self.data.users.index(trustee)
@@ -187,7 +207,7 @@ class IRATR(Model):
         person = Person(choice.rater, choice.rating, choice.rating, *path_to(reach, choice.rater))
         degree = float(reach.trust[reach.answer[reach.people.place[choice.rater] - 1]])
         trust = raters.comprehensive(choice, raters.reach_direct(tables, user, state, scratch))
-        similarity = float(state.tastes[user] @ state.tastes[choice.rater])
+        similarity = raters.similarity(state, user, choice.rater)
         details = {"degree": degree, "similarity": similarity, "C": trust}
         stretched = raters.stretched(tables.by_user, choice, state.top_rating, scratch)
         adjustments = [

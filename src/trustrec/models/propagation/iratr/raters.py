@@ -8,8 +8,8 @@ from trustrec.data.rows import Rows, Tables, length, span
 from trustrec.data.sparse_set import SparseSet, clear, mark, new_sparse_set, run_end, slot_of
 from trustrec.graph.search import Reach, aim_at, begin, extend, new_reach
 from trustrec.models.core.lists import ItemFilter, Lists, offer
+from trustrec.models.core.pairs import Pairs
 from trustrec.models.core.panel import mark_items_of
-from trustrec.models.method import Pairs
 from trustrec.models.propagation.iratr.degrees import Changes, write_degrees
 from trustrec.support.arrays import Floats, Indices
 from trustrec.support.jit import inline, kernel
@@ -59,13 +59,22 @@ def new_scratch(tables: Tables, max_hops: int) -> Scratch:
     )
 
 
+@inline
+def similarity(state: State, user: int, other: int) -> float:
+    return dot(state.tastes[user], state.tastes[other]) if user >= 0 else 0.0
+
+
 @kernel
 def _go_further(tables: Tables, state: State, hops: int, scratch: Scratch) -> None:
     reach, links = scratch.reach, tables.trusts
-    graph = Rows(links.start, links.length, links.total, links.column, scratch.degrees, links.time)
+    degrees = Rows(
+        links.start, links.length, links.total, links.column, scratch.degrees, links.time
+    )
+    by_user, by_item, _, trusted_by, distrusts, mean, visitor = tables
+    graph = Tables(by_user, by_item, degrees, trusted_by, distrusts, mean, visitor)
     for _ in range(hops):
         for user in reach.user[reach.layer[0] : reach.layer[1]]:
-            if slot_of(scratch.current, user) < 0:
+            if user >= 0 and slot_of(scratch.current, user) < 0:
                 mark(scratch.current, user)
                 write_degrees(links, state.changes, user, scratch.degrees)
         extend(graph, state.rule, reach)
@@ -75,13 +84,13 @@ def _go_further(tables: Tables, state: State, hops: int, scratch: Scratch) -> No
 def reach_direct(tables: Tables, user: int, state: State, scratch: Scratch) -> float:
     """Search one hop, and return what C is divided by: max D times max(1 + similarity)."""
     reach = scratch.reach
-    begin(tables.distrusts, user, reach)
+    begin(tables, user, reach)
     _go_further(tables, state, 1, scratch)
-    degree = likeness = 0.0
+    degree = alike = 0.0
     for step in range(1, reach.layer[1]):
         degree = max(degree, reach.trust[step])
-        likeness = max(likeness, 1 + dot(state.tastes[user], state.tastes[reach.user[step]]))
-    return degree * likeness if likeness > 1e-9 else 0.0
+        alike = max(alike, 1 + similarity(state, user, reach.user[step]))
+    return degree * alike if alike > 1e-9 else 0.0
 
 
 @kernel
@@ -97,7 +106,7 @@ def choose(raters: Rows, item: int, state: State, reach: Reach) -> Choice:
         direct = reach.hops[step] == 1
         if best.direct and not direct:
             continue
-        trust = reach.trust[step] * (1 + dot(state.tastes[reach.user[0]], state.tastes[rater]))
+        trust = reach.trust[step] * (1 + similarity(state, reach.user[0], rater))
         wins_tie = trust == best.trust and state.id_order[rater] < state.id_order[best.rater]
         if direct != best.direct or trust > best.trust or wins_tie:
             best = Choice(rater, direct, raters.value[at], trust)
@@ -128,7 +137,7 @@ def predict(tables: Tables, pairs: Pairs, state: State, scratch: Scratch) -> Non
     start = 0
     while start < len(pairs.users):
         user, end = pairs.users[start], run_end(pairs.users, start)
-        divisor = reach_direct(tables, user, state, scratch) if user >= 0 else 0.0
+        divisor = reach_direct(tables, user, state, scratch)
         searched = state.max_hops == 1
         for pair in range(start, end):
             item = pairs.items[pair]
@@ -152,7 +161,7 @@ def rank(tables: Tables, lists: Lists, allowed: ItemFilter, state: State, scratc
     clear(scratch.current)
     clear(scratch.raters)
     for row, user in enumerate(lists.users):
-        divisor = reach_direct(tables, user, state, scratch) if user >= 0 else 0.0
+        divisor = reach_direct(tables, user, state, scratch)
         if divisor == 0:
             continue
         _go_further(tables, state, state.max_hops - 1, scratch)

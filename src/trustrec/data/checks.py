@@ -1,4 +1,4 @@
-"""What a single change must satisfy. Each check returns the value as it will be stored."""
+"""What a single id, rating, link or time must satisfy. Each check returns it as it is kept."""
 
 from datetime import UTC, datetime
 from numbers import Real
@@ -45,7 +45,11 @@ def checked_link(truster: Id, trustee: Id, weight: float) -> tuple[str, str, flo
     truster, trustee = checked_id(truster), checked_id(trustee)
     if truster == trustee:
         raise InputError(f"{truster!r} cannot trust themselves: a link joins two users.")
-    return truster, trustee, _within("A weight", weight, -MAX_WEIGHT, MAX_WEIGHT)
+    return truster, trustee, checked_weight(weight)
+
+
+def checked_weight(weight: float) -> float:
+    return _within("A weight", weight, -MAX_WEIGHT, MAX_WEIGHT)
 
 
 def checked_time(time: Time) -> float | None:

@@ -1,0 +1,85 @@
+"""From the terms that a method added up to explanations and reasons."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from trustrec.io.ids import Id
+from trustrec.models.core.averages import AVERAGES, average_parts
+from trustrec.models.core.reasons import Reasoner
+from trustrec.models.core.scorer import Scorer
+from trustrec.models.core.sentences import sentence
+from trustrec.models.results import Explanation, Kind, Part, Reason
+from trustrec.support.arrays import Indices
+
+
+class Explainer:
+    """Explains the answers of one user. `asker` is their id as given, or None for a visitor."""
+
+    def __init__(self, scorer: Scorer, user: int, asker: Id = None) -> None:
+        self._scorer, self._data, self._user, self._asker = scorer, scorer.data, user, asker
+        self._reasoner = Reasoner(scorer.data, user)
+
+    def rating(self, item: Id) -> Explanation:
+        scorer, target = self._scorer, self._data.items.index(item)
+        pair = np.array([[self._user], [target]], np.int32)
+        answer = scorer.estimate(pair[0], pair[1], clip=False)
+        if answer.covered[0]:
+            parts = scorer.explain(self._user, target)
+        else:
+            shrink = AVERAGES[scorer.traits.fallback]
+            parts = average_parts(self._data.tables, self._user, target, shrink)
+        raw, source = float(answer.rating[0]), scorer.sources[answer.source[0]]
+        rating = float(np.clip(raw, *self._data.scale)) if scorer.clip else raw
+        if rating != raw:
+            parts = [*parts, Part("clipped to the scale", rating - raw)]
+        reason = self._reasoner.for_rating(target, parts, source)
+        found = self._explanation(item, rating, source, parts, reason)
+        return replace(found, spread=float(answer.spread[0])) if scorer.traits.spread else found
+
+    def scores(self, items: list[Id]) -> list[Explanation]:
+        """Why each item has its score in the user's list."""
+        targets = np.array([self._data.items.index(item) for item in items], np.int32)
+        personal = self._data.tables.knows(np.array([self._user]))[0]
+        explanations = []
+        for item, target, own in zip(items, targets.tolist(), self._parts(targets), strict=True):
+            parts = own or [self._filler_part(target)]
+            source = self._scorer.name if own and personal else "popular"
+            score = sum(part.contribution for part in parts)
+            reason = self._reasoner.for_list(target, parts)
+            explanations.append(self._explanation(item, score, source, parts, reason))
+        return explanations
+
+    def reasons(self, items: Indices, own: int) -> list[Reason]:
+        """The reasons of `scores`, for a list whose first `own` items came from the model."""
+        parts = self._parts(items[:own], brief=True) if own else []
+        parts += [[self._filler_part(item)] for item in items[own:].tolist()]
+        return list(map(self._reasoner.for_list, items.tolist(), parts))
+
+    def _parts(self, items: Indices, *, brief: bool = False) -> list[list[Part]]:
+        scorer, user = self._scorer, self._user
+        if (scored := scorer.explain_scores(user, items, brief)) is not None:
+            return scored
+        covered = scorer.estimate(np.full_like(items, user), items).covered
+        pairs = zip(items.tolist(), covered, strict=True)
+        return [scorer.explain(user, item) if answered else [] for item, answered in pairs]
+
+    def _filler_part(self, item: int) -> Part:
+        raters = int(self._data.tables.by_item.length[item]) if item >= 0 else 0
+        share = raters / max(1, self._data.users.count)
+        return Part("share of users who rated it", share, (), {"raters": raters}, Kind.POPULAR)
+
+    def _explanation(
+        self, item: Id, score: float, source: str, parts: list[Part], reason: Reason
+    ) -> Explanation:
+        users, items = self._data.users, self._data.items
+        labelled = tuple(
+            replace(
+                part,
+                people=tuple(person.labelled(users) for person in part.people),
+                items=tuple(map(items.one, part.items)),
+            )
+            for part in parts
+        )
+        said, name = sentence(reason, self._data), items.name(items.index(item))
+        return Explanation(self._asker, item, score, source, said, reason, labelled, item_name=name)

@@ -1,0 +1,164 @@
+"""The one place that decides what is said of an answer, for every model.
+
+The terms of an explanation decide which evidence is named. Its figures are then counted afresh
+from the data, so they cover everyone whom they describe, whomever the method sampled or weighed.
+"""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from trustrec.data.dataset import Dataset
+from trustrec.data.rows import columns_of, entries_at
+from trustrec.models.results import Kind, Part, Person, Reason
+from trustrec.support.arrays import Array, Floats, Indices
+
+_IN_FAVOUR_FROM = 0.625  # of the scale, for a group's mean: 3.5 stars of 1 to 5
+_LARGE = 0.25  # a term against an item is stated if it takes this share of what is for it
+_COUNTED = (Kind.TRUSTED, Kind.TRUSTED_BY_TRUSTED, Kind.TRUSTING)
+_FROM_OTHERS = (Kind.NETWORK, Kind.SIMILAR_PEOPLE)
+_BY_PATH = {0: Kind.SIMILAR_PEOPLE, 2: Kind.TRUSTED, 3: Kind.TRUSTED_BY_TRUSTED}
+
+
+def _kind_of(person: Person) -> Kind:
+    return _BY_PATH.get(len(person.path), Kind.NETWORK)
+
+
+def _lifts(parts: Sequence[Part]) -> dict[Kind, float]:
+    """What each kind of evidence adds. A part that names no kind counts through its people."""
+    lifts: dict[Kind, float] = defaultdict(float)
+    for part in parts:
+        if part.kind:
+            lifts[part.kind] += part.contribution
+        else:
+            for person in part.people:
+                lifts[_kind_of(person)] += person.contribution
+    return lifts
+
+
+class Reasoner:
+    """Gives the reasons of one user. Parts come by index, and reasons go out with ids."""
+
+    def __init__(self, data: Dataset, user: int) -> None:
+        self._data, self._tables, self._user = data, data.tables, user
+        low, high = data.scale
+        self._middle = -np.inf if data.implicit else (low + high) / 2
+        self._good = -np.inf if data.implicit else low + _IN_FAVOUR_FROM * (high - low) - 1e-9
+
+    def for_rating(self, item: int, parts: Sequence[Part], source: str) -> Reason:
+        """The evidence that moved a predicted rating most, whichever way."""
+        lifts = _lifts(parts)
+        kind = max(lifts, key=lambda kind: abs(lifts[kind]), default=None)
+        if source == "global-mean":
+            return Reason(Kind.OVERALL_MEAN, task="rating")
+        if kind in _COUNTED and len((raters := self._raters(kind, item))[0]):
+            return replace(self._counted(kind, *raters), task="rating")
+        return Reason(Kind.MODEL if kind in (None, *_COUNTED) else kind, task="rating")
+
+    def for_list(self, item: int, parts: Sequence[Part]) -> Reason:
+        """The largest lift whose plain facts are in the item's favour, and what is against it."""
+        lifts = _lifts(parts)
+        lifts.pop(Kind.HABIT, None)  # it is the same for every item
+        lifting = sorted((kind for kind in lifts if lifts[kind] > 0), key=lambda one: -lifts[one])
+        reasons = (self._in_favour(kind, item, parts) for kind in lifting)
+        reason = next(filter(None, reasons), None) or Reason(Kind.NONE if lifts else Kind.MODEL)
+        against = self._against(item, parts, lifts, reason.kind)
+        return replace(reason, against=against) if against else reason
+
+    def _in_favour(self, kind: Kind, item: int, parts: Sequence[Part]) -> Reason | None:
+        if kind in _COUNTED:
+            people, ratings = self._raters(kind, item)
+            liked = len(people) and ratings.mean() >= self._good
+            return self._counted(kind, people, ratings) if liked else None
+        if kind in _FROM_OTHERS:
+            given = [p.rating for part in parts for p in part.people if _kind_of(p) is kind]
+            named = any(part.kind is kind for part in parts)
+            liked = self._fans(item) > 0 if named else np.mean(given) >= self._good
+            return Reason(kind) if liked else None
+        if kind is Kind.YOUR_ITEMS:
+            anchors = self._anchors(kind, parts)
+            liked_items = [one for one in anchors if self._own[one] >= self._data.liked_from]
+            return self._naming(kind, liked_items) if liked_items else Reason(Kind.TASTE)
+        if kind in (Kind.POPULAR, Kind.STANDING, Kind.TRENDING):
+            if not (fans := self._fans(item)):
+                return None
+            return Reason(kind) if kind is Kind.TRENDING else Reason(Kind.POPULAR, fans)
+        return Reason(kind)
+
+    def _against(
+        self, item: int, parts: Sequence[Part], lifts: dict[Kind, float], given: Kind
+    ) -> Reason | None:
+        if self._data.implicit:
+            return None
+        large = -_LARGE * sum(lift for lift in lifts.values() if lift > 0)
+        for kind in sorted(lifts, key=lifts.__getitem__):
+            # A method that averages ratings has no negative term: a low rating is the term itself.
+            averaged = kind is Kind.TRUSTED and given is Kind.NONE
+            if lifts[kind] >= large and not averaged:
+                continue
+            if kind in (Kind.TRUSTED, Kind.TRUSTED_DISLIKES):
+                people, ratings = self._raters(Kind.TRUSTED, item)
+                if (low := ratings < self._middle).any():
+                    return self._counted(Kind.TRUSTED_DISLIKES, people[low], ratings[low])
+            elif kind is Kind.YOUR_DISLIKES:
+                return self._naming(kind, self._anchors(kind, parts))
+            elif kind is Kind.DISLIKES and (critics := (self._ratings(item) < self._middle).sum()):
+                return Reason(kind, int(critics))
+        return None
+
+    def _anchors(self, kind: Kind, parts: Sequence[Part]) -> list[int]:
+        """The user's items behind a kind of evidence, those of its largest part first."""
+        own = sorted((p for p in parts if p.kind is kind), key=lambda p: -abs(p.contribution))
+        return [item for part in own for item in part.items]
+
+    def _naming(self, kind: Kind, items: list[int]) -> Reason:
+        return Reason(kind, items=tuple(map(self._data.items.one, items[:1])))
+
+    def _counted(self, kind: Kind, people: Indices, ratings: Floats) -> Reason:
+        mean = None if self._data.implicit else float(ratings.mean())
+        return Reason(kind, len(people), mean, tuple(map(self._data.users.one, people.tolist())))
+
+    def _ratings(self, item: int) -> Floats:
+        return self._tables.by_item.value[entries_at(self._tables.by_item, item)]
+
+    def _fans(self, item: int) -> int:
+        return int(np.count_nonzero(self._ratings(item) >= self._data.liked_from))
+
+    def _raters(self, kind: Kind, item: int) -> tuple[Indices, Floats]:
+        """Everyone in a group who rated an item, and their ratings."""
+        groups = {Kind.TRUSTED: "_trusted", Kind.TRUSTING: "_trusting"}
+        group: Array = getattr(self, groups.get(kind, "_two_links_away"))
+        raters = columns_of(self._tables.by_item, item)
+        if len(group) < len(raters):  # search in the longer of the two
+            at = np.searchsorted(raters, group)
+            at = at[raters.take(at, mode="clip") == group]
+        else:
+            at = np.flatnonzero(group.take(np.searchsorted(group, raters), mode="clip") == raters)
+        return raters[at], self._ratings(item)[at]
+
+    @cached_property
+    def _own(self) -> dict[int, float]:
+        return self._tables.ratings_given(self._user)
+
+    @cached_property
+    def _trusted(self) -> Indices:
+        return np.array(list(self._tables.trust_given(self._user)), np.int32)
+
+    @cached_property
+    def _left_out(self) -> Indices:
+        return np.array([*self._tables.distrust_given(self._user), self._user], np.int32)
+
+    @cached_property
+    def _trusting(self) -> Indices:
+        return np.setdiff1d(columns_of(self._tables.trusted_by, self._user), self._left_out, True)
+
+    @cached_property
+    def _two_links_away(self) -> Indices:
+        rows = [columns_of(self._tables.trusts, between) for between in self._trusted.tolist()]
+        reached = np.zeros(len(self._tables.trusts.length) + 1, bool)  # the last is for user -1
+        reached[np.concatenate([self._trusted, *rows])] = True
+        reached[self._trusted] = reached[self._left_out] = False
+        return np.flatnonzero(reached).astype(np.int32)

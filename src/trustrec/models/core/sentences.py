@@ -1,0 +1,68 @@
+"""Reasons in English. A site can word them itself from the same data."""
+
+from trustrec.data.dataset import Dataset
+from trustrec.models.results import Kind, Reason
+
+_GROUPS = {
+    Kind.TRUSTED: "{people} you trust",
+    Kind.TRUSTED_BY_TRUSTED: "{people} trusted by those you trust",
+    Kind.TRUSTING: "{people} who {trust} you",
+}
+_FOR_A_LIST = {
+    Kind.NETWORK: "{Liked} in your wider network of trust",
+    Kind.SIMILAR_PEOPLE: "{Liked} among people with tastes like yours",
+    Kind.YOUR_ITEMS: "Because you {liked} {item}",
+    Kind.TASTE: "It fits your taste",
+    Kind.TRUSTED_TASTE: "It fits the tastes of the people you trust",
+    Kind.TRENDING: "Trending now",
+    Kind.POPULAR: "{Liked} by {people}",
+    Kind.MODEL: "From patterns in everyone's ratings",
+    Kind.NONE: "Little speaks for it",
+}
+_AGAINST = {
+    Kind.TRUSTED_DISLIKES: "{people} you trust disliked it",
+    Kind.YOUR_DISLIKES: "it resembles {item}, which you disliked",
+    Kind.DISLIKES: "{people} disliked it",
+}
+_FOR_A_RATING = {
+    Kind.NETWORK: "Mostly from ratings in your wider network of trust",
+    Kind.SIMILAR_PEOPLE: "Mostly from the ratings of people with tastes like yours",
+    Kind.TASTE: "Mostly from how it fits your taste",
+    Kind.TRUSTED_TASTE: "Mostly from the tastes of the people you trust",
+    Kind.STANDING: "Mostly from the item's ratings overall",
+    Kind.HABIT: "Mostly from how you usually rate",
+    Kind.OVERALL_MEAN: "Nothing is known that bears on this pair, so it is the mean of all ratings",
+}
+
+
+def sentence(reason: Reason, data: Dataset, names: str = "") -> str:
+    """`names` goes in brackets after a statement about a group of people."""
+    if reason.kind in _GROUPS:
+        said = _filled(f"{_GROUPS[reason.kind]} {_opinion(reason, data)}", reason, data)
+        said += f" ({names})" * bool(names)
+    else:
+        wording = _FOR_A_RATING if reason.task == "rating" else _FOR_A_LIST
+        said = _filled(wording.get(reason.kind, _FOR_A_LIST[Kind.MODEL]), reason, data)
+    if against := reason.against:
+        joint = ":" if reason.kind is Kind.NONE else ", but"
+        said += f"{joint} {_filled(_AGAINST[against.kind], against, data)}"
+    return f"{said}."
+
+
+def _opinion(reason: Reason, data: Dataset) -> str:
+    if reason.mean is None:
+        return "chose it" if data.implicit else "rated it"
+    one = reason.count == 1
+    return f"rated it {reason.mean:g}" if one else f"rated it {reason.mean:.1f} on average"
+
+
+def _filled(template: str, reason: Reason, data: Dataset) -> str:
+    item = reason.items and (data.items.name(data.items.index(reason.items[0])) or reason.items[0])
+    one = reason.count == 1
+    return template.format(
+        people="1 person" if one else f"{reason.count or 0:,} people",
+        trust="trusts" if one else "trust",
+        liked="chose" if data.implicit else "liked",
+        Liked="Chosen" if data.implicit else "Liked",
+        item=item,
+    )
