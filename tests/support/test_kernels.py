@@ -181,9 +181,9 @@ def test_a_child_forked_while_a_thread_compiles_can_compile(run):
     assert run(script, PYTHONWARNINGS="ignore") == "7"
 
 
-@pytest.mark.parametrize("place", ["__del__", "_raw_object_cache_getbuffer"])
-def test_ctrl_c_in_a_destructor_or_callback_stops_the_caller(run, place):
-    script = f"""
+def ctrl_c_in(place):
+    """A script's start: SIGINT arrives in the first function of llvmlite that has this name."""
+    return dedent(f"""
         import sys
         def press(frame, what, _):
             if what == "line" and frame.f_code.co_name == {place!r}:
@@ -195,11 +195,26 @@ def test_ctrl_c_in_a_destructor_or_callback_stops_the_caller(run, place):
                 if not self.buffer:
                     self.buffer.append(sys.settrace(press))
         event.register("numba:compiler_lock", Arm())
+        signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
+    """)
+
+
+@pytest.mark.parametrize("place", ["__del__", "_raw_object_cache_getbuffer"])
+def test_ctrl_c_in_a_destructor_or_callback_stops_the_caller(run, place):
+    script = ctrl_c_in(place) + dedent("""
         try:
             at(np.arange(9), 7)
         except KeyboardInterrupt:
             print("stopped")
         print(at(np.arange(9), 7), signal.getsignal(signal.SIGINT) is signal.default_int_handler)
-    """
+    """)
     for _ in ("compiling", "loading"):
         assert run(script).splitlines() == ["stopped", "7 True"]
+
+
+def test_ctrl_c_in_a_destructor_stops_a_command(run):
+    command = "from trustrec.cli import main; main('fit demo --model bias -o m'.split())"
+    job = run.start(ctrl_c_in("__del__") + command)
+    assert "Traceback" not in finish(job)
+    assert job.returncode == 130
+    assert not (run.root / "m").exists()
