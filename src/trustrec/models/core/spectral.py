@@ -8,12 +8,14 @@ import numpy as np
 from trustrec.data.rows import Entries
 from trustrec.support.arrays import Array
 from trustrec.support.progress import track
+from trustrec.support.threads import plain_blas
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
 _SPARE_VECTORS = 10  # they take up the slow convergence at the edge of the wanted block
 _NEGLIGIBLE = 1e-6
+_DENSE_ROWS = 200
 
 
 def as_matrix(entries: Entries, rows: int, columns: int) -> "csr_array":
@@ -22,12 +24,31 @@ def as_matrix(entries: Entries, rows: int, columns: int) -> "csr_array":
     return csr_array((entries.value, (entries.row, entries.column)), shape=(rows, columns))
 
 
+def truncated_svd(matrix: "csr_array", rank: int, seed: int) -> tuple[Array, Array]:
+    """Up to `rank` of the largest singular values above 0, and their left vectors as columns."""
+    from scipy.sparse.linalg import LinearOperator, eigsh
+
+    rows, matrix = matrix.shape[0], matrix.astype(np.float64)
+    if not matrix.data.any():
+        return np.empty(0), np.empty((rows, 0))
+    with plain_blas():
+        if rows <= max(_DENSE_ROWS, 2 * rank):  # ARPACK needs more rows than vectors
+            squares, vectors = np.linalg.eigh((matrix @ matrix.T).toarray())
+        else:
+            gram = LinearOperator((rows, rows), lambda x: matrix @ (matrix.T @ x), dtype=float)
+            squares, vectors = eigsh(gram, rank, tol=_NEGLIGIBLE, rng=seed)
+    best = np.argsort(-squares, kind="stable")[:rank]
+    best = best[squares[best] > _NEGLIGIBLE**2 * squares.max()]
+    return np.sqrt(squares[best]), vectors[:, best]
+
+
 def leading_eigenpairs(
     multiply: Callable[[Array], Array], size: int, count: int, rounds: int, seed: int
 ) -> tuple[Array, Array]:
     """Up to `count` of a symmetric operator's dominant eigenvalues, and their vectors as columns.
 
-    This is subspace iteration, so its cost is fixed in advance and any size will do.
+    This is subspace iteration, so its cost is fixed in advance and any size will do. For hundreds
+    of vectors it is several times as fast as SciPy's `eigsh`.
     """
     image = np.random.default_rng(seed).standard_normal((size, min(size, count + _SPARE_VECTORS)))
     basis = image

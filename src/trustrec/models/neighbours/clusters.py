@@ -76,7 +76,8 @@ def normalised_cut(graph: "csr_array", clusters: int, seed: int) -> Indices:
     large = np.flatnonzero(size >= max(2 * _LEAST_CLUSTER, size.max(initial=0) // clusters))
     count = min(clusters, len(large) // _LEAST_CLUSTER)
     if count:
-        labels[large] = 1 + _kmeans(_embed(graph[large][:, large], count, seed), count, seed)
+        with threads.plain_blas():
+            labels[large] = 1 + _kmeans(_embed(graph[large][:, large], count, seed), count, seed)
     return labels
 
 
@@ -104,7 +105,10 @@ def _embed(graph: "csr_array", dimensions: int, seed: int) -> Array:
 
 
 def _kmeans(points: Array, count: int, seed: int) -> Array:
-    """Lloyd's algorithm on unit vectors, from centres that lie as far apart as possible."""
+    """Lloyd's algorithm on unit vectors, from centres that lie as far apart as possible.
+
+    SciPy's `kmeans2` takes several times as long to choose its centres.
+    """
     size = len(points)
     chosen = [int(np.random.default_rng(seed).integers(size))]
     closeness = np.full(size, -1, np.float32)

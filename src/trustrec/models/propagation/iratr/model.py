@@ -16,7 +16,7 @@ from trustrec.models.core.learned import Shape
 from trustrec.models.core.lists import ItemFilter, Lists
 from trustrec.models.core.pairs import Pairs, one_pair
 from trustrec.models.core.scorer import Traits
-from trustrec.models.core.spectral import as_matrix, leading_eigenpairs, unit_rows
+from trustrec.models.core.spectral import as_matrix, truncated_svd, unit_rows
 from trustrec.models.propagation.iratr import raters
 from trustrec.models.propagation.iratr.degrees import (
     Changes,
@@ -30,7 +30,6 @@ from trustrec.models.settings import setting
 from trustrec.support.arrays import Array, Floats
 
 _RULES = {"product": PRODUCT, "weakest-link": WEAKEST_LINK, "decay": DECAY}
-_SVD_ROUNDS = 10
 
 Link = tuple[int, int]
 
@@ -186,7 +185,7 @@ class IRATR(Model):
         return raters.State(tastes, self._changes, order, self.max_hops, rule, data.scale[1])
 
     def _learn(self, data: Dataset) -> Mapping[str, Array]:
-        tastes = _tastes(data, self.factors, self.seed)
+        tastes = _user_factors(data, self.factors, self.seed)
         changes = train(data, tastes, self.rounds, self.seed)
         return {"tastes": tastes, "changed_link": changes.link, "change": changes.amount}
 
@@ -218,16 +217,11 @@ class IRATR(Model):
         return [chosen, *(part for part in adjustments if part.contribution)]
 
 
-def _tastes(data: Dataset, factors: int, seed: int) -> Floats:
+def _user_factors(data: Dataset, factors: int, seed: int) -> Floats:
     """Unit rows of U sqrt(Sigma), from an uncentred SVD, so that a dot product is a cosine."""
-    users = len(data.users)
-    ratings = as_matrix(data.ratings, users, len(data.items))
-    squares, vectors = leading_eigenpairs(
-        lambda block: ratings @ (ratings.T @ block), users, factors, _SVD_ROUNDS, seed
-    )
-    return np.pad(
-        unit_rows(vectors * squares.clip(0) ** 0.25), [(0, 0), (0, factors - len(squares))]
-    )
+    ratings = as_matrix(data.ratings, len(data.users), len(data.items))
+    values, vectors = truncated_svd(ratings, factors, seed)
+    return np.pad(unit_rows(vectors * np.sqrt(values)), [(0, 0), (0, factors - len(values))])
 
 
 def _finite(value: float, name: str) -> float:
