@@ -57,12 +57,44 @@ def test_the_pages_work_with_a_key_and_keep_strangers_unnamed(serve, club, brows
     expect(page.locator(".paths .label")).to_have_text(labels)
 
     page.get_by_role("link", name="API").click()
-    page.get_by_label("API key").fill("r" * 16)
-    call = page.locator("details").first
-    call.locator("summary").click()
-    call.locator("[name=user]").fill("ann")
-    call.get_by_role("button", name="Send").click()
-    expect(call.locator("pre")).to_contain_text('"item": "emma"')
+    expect(page).to_have_title("trustrec API")
+
+
+def test_the_api_page_sends_calls_with_a_key_and_loads_nothing_from_elsewhere(
+    serve, club, browser_page
+):
+    api, page, asked, said = serve(club, keys=Keys("r" * 16, "w" * 16)), browser_page, [], []
+    page.on("request", lambda request: asked.append(request.url))
+    page.on("console", lambda message: said.append(message.text))
+    answer = page.goto(str(api.base_url.join("/docs?url=/health")))
+    assert "unsafe" not in answer.headers["content-security-policy"]
+    page.get_by_role("button", name="Authorize", exact=True).click()
+    page.locator(".modal-ux input").fill("r" * 16)
+    page.get_by_label("Apply credentials").click()
+    page.get_by_role("button", name="Close", exact=True).last.click()
+    call = page.locator(".opblock-get", has_text="/v1/recommendations")
+    call.locator(".opblock-summary-control").click()
+    call.get_by_placeholder("user", exact=True).fill("ann")
+    call.get_by_role("button", name="Execute").click()
+    expect(call.locator(".live-responses-table")).to_contain_text('"item": "emma"')
+    assert all(address.startswith((str(api.base_url), "data:")) for address in asked)
+    assert not [text for text in said if "Content Security Policy" in text]
+
+
+def test_the_api_page_works_under_a_path_prefix(serve, club, browser_page):
+    api, page = serve(club), browser_page
+
+    def proxy(route):
+        if "/shop/" not in route.request.url:
+            return route.abort()
+        return route.fulfill(response=route.fetch(url=route.request.url.replace("/shop/", "/")))
+
+    page.route("**/*", proxy)
+    page.goto(str(api.base_url.join("/shop/docs")))
+    call = page.locator(".opblock-get", has_text="/health")
+    call.locator(".opblock-summary-control").click()
+    call.get_by_role("button", name="Execute").click()
+    expect(call.locator(".live-responses-table")).to_contain_text('"status": "ok"')
 
 
 def test_a_page_from_another_origin_is_refused(serve, club, browser_page):

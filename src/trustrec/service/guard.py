@@ -18,8 +18,9 @@ _ON_EVERY_ANSWER = [
     (b"cache-control", b"no-store"),
     (b"x-content-type-options", b"nosniff"),
     (b"cross-origin-resource-policy", b"same-origin"),
-    (b"content-security-policy", b"default-src 'self'; base-uri 'none'; frame-ancestors 'none'"),
 ]
+_POLICY = b"default-src 'self'; base-uri 'none'; frame-ancestors 'none'"
+_API_PAGE_POLICY = _POLICY + b"; img-src 'self' data:"  # Swagger UI's icons are in its style sheet
 
 
 def _names_this_machine(host: bytes) -> bool:
@@ -59,7 +60,9 @@ class Guard:
             nonlocal status
             if message["type"] == "http.response.start":
                 status = message["status"]
-                message["headers"] = [*message["headers"], *_ON_EVERY_ANSWER]
+                policy = _API_PAGE_POLICY if scope["path"] == "/docs" else _POLICY
+                ours = [*_ON_EVERY_ANSWER, (b"content-security-policy", policy)]
+                message["headers"] = [*message["headers"], *ours]
             await send(message)
 
         try:

@@ -55,7 +55,8 @@ def add_to(app: FastAPI, runtime: Runtime) -> None:
         return FileResponse(_STATIC / "explorer.html")
 
     @app.get("/docs", include_in_schema=False)
-    async def reference() -> Response:
-        return FileResponse(_STATIC / "reference.html")
+    async def api_page() -> Response:
+        return FileResponse(_STATIC / "api.html")
 
+    app.mount("/static/swagger", StaticFiles(packages=[("fastapi_offline", "static")]))
     app.mount("/static", StaticFiles(directory=_STATIC))
