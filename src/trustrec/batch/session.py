@@ -4,14 +4,14 @@ import logging
 import os
 import socket
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 from unittest.mock import patch
+from urllib.parse import urlsplit
 
 import ray
 from ray._private import ray_constants
 from ray._private.node import Node
-from ray._raylet import is_localhost, parse_address  # type: ignore[attr-defined]
 
 from trustrec.errors import InputError
 from trustrec.support.threads import thread_count
@@ -21,6 +21,7 @@ NO_ACCELERATORS: dict[str, Any] = {"num_gpus": 0, "resources": {"TPU": 0}}
 
 _QUIET: dict[str, Any] = {"logging_level": logging.ERROR, "log_to_driver": False}
 _CONNECT_SECONDS = 10
+_LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
 
 @contextmanager
@@ -29,7 +30,7 @@ def loopback_only() -> Iterator[None]:
 
     If a release of Ray drops one of the patched names, this raises and nothing starts.
     """
-    inherited = {ray_constants.ENABLE_RAY_CLUSTERS_ENV_VAR: "0", "RAY_USAGE_STATS_ENABLED": "0"}
+    inherited = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "RAY_USAGE_STATS_ENABLED": "0"}
     with (
         patch.dict(os.environ, inherited),
         # This process read its environment when it imported Ray.
@@ -68,7 +69,7 @@ def _join(address: str) -> None:
     try:
         with ExitStack() as stack:
             # Left alone, Ray swaps a loopback address for the machine's own.
-            if address != "auto" and is_localhost(_answering_host(address)):
+            if address != "auto" and _answering_host(address) in _LOOPBACK:
                 stack.enter_context(loopback_only())
             ray.init(address, **_QUIET)
     except (OSError, RuntimeError, ray.exceptions.RayError) as error:
@@ -80,8 +81,11 @@ def _join(address: str) -> None:
 
 def _answering_host(address: str) -> str:
     """The host of HOST:PORT, once it has answered. Ray itself would retry for minutes."""
-    host, port = parse_address(address) or ("", "")
-    if not host or "/" in address or not port.isdecimal() or int(port) >= 2**16:
+    host = port = None
+    with suppress(ValueError):
+        parts = urlsplit(f"//{address}")
+        host, port = parts.hostname, parts.port
+    if not host or port is None or set(address) & set("/@?#"):
         raise InputError(f"A Ray address is local, auto or HOST:PORT, not {address!r}.")
-    socket.create_connection((host, int(port)), _CONNECT_SECONDS).close()
-    return str(host)
+    socket.create_connection((host, port), _CONNECT_SECONDS).close()
+    return host
