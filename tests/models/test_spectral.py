@@ -19,6 +19,7 @@ def test_the_svd_of_any_shape_and_rank_is_numpys(rows, columns, rank):
     matrix, count = of_rank(rows, columns, rank), min(rank, 10)
     values, vectors = truncated_svd(csr_array(matrix), 10, seed=0)
     left, expected, _ = np.linalg.svd(matrix)
+    assert vectors.flags.c_contiguous  # as after loading, or kernels would round differently
     assert values == pytest.approx(expected[:count])
     assert abs(vectors) == pytest.approx(abs(left[:, :count]), abs=1e-5)
 

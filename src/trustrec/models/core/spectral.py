@@ -39,7 +39,7 @@ def truncated_svd(matrix: "csr_array", rank: int, seed: int) -> tuple[Array, Arr
             squares, vectors = eigsh(gram, rank, tol=_NEGLIGIBLE, rng=seed)
     best = np.argsort(-squares, kind="stable")[:rank]
     best = best[squares[best] > _NEGLIGIBLE**2 * squares.max()]
-    return np.sqrt(squares[best]), vectors[:, best]
+    return np.sqrt(squares[best]), np.ascontiguousarray(vectors[:, best])
 
 
 def leading_eigenpairs(
