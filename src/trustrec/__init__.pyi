@@ -13,6 +13,7 @@ from .models.base import Model as Model
 from .models.baselines import Bias as Bias
 from .models.baselines import ItemMean as ItemMean
 from .models.baselines import Popular as Popular
+from .models.baselines import Trending as Trending
 from .models.baselines import UserMean as UserMean
 from .models.blend.model import Blend as Blend
 from .models.factors import SocialMF as SocialMF

@@ -6,7 +6,6 @@ import pytest
 
 from trustrec.data.ids import Ids
 from trustrec.live.ids import LiveIds
-from trustrec.live.orders import Leaders
 
 RNG = np.random.default_rng(0)
 ARRIVALS = {
@@ -31,15 +30,3 @@ def test_added_ids_take_their_place_in_id_order(arrivals):
         ids.add(text)
     expected = Ids(pl.Series(first + ARRIVALS[arrivals])).order
     assert (np.diff(ids.order[np.argsort(expected)]) > 0).all()
-
-
-def test_leaders_follow_keys_that_rise_and_fall():
-    rng = np.random.default_rng(1)
-    keys = rng.integers(0, 6, 2000) * 2000 + np.arange(2000)
-    leaders = Leaders(keys.__getitem__)
-    for item in rng.integers(0, 2000, 5000).tolist():
-        keys[item] += 2000 * rng.choice([-1, 1, 3])
-        leaders.moved(item)
-        first = leaders.first(400, 2000)
-        assert len(first) >= 400
-        assert (first == np.argsort(keys)[: len(first)]).all()

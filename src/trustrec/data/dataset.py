@@ -2,13 +2,13 @@
 
 import copy
 import os
-import time
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 import numpy as np
 import polars as pl
 
+from trustrec.data.clock import Clock
 from trustrec.data.contents import Contents
 from trustrec.data.ids import Ids
 from trustrec.data.rows import (
@@ -21,9 +21,10 @@ from trustrec.data.rows import (
     ungroup,
     visitor_rows,
 )
+from trustrec.data.trends import EQUAL_VOICES, USUAL_HALF_LIFE, Trends, Voices
 from trustrec.errors import InputError, unknown
 from trustrec.io.frames import Frame, from_polars
-from trustrec.support.arrays import Array, Flags, Indices
+from trustrec.support.arrays import Flags, Indices
 
 if TYPE_CHECKING:  # a saved model needs no reader, so readers load on first use
     from trustrec.io.sources import Source
@@ -32,6 +33,7 @@ Derived = TypeVar("Derived")
 
 COLD_BELOW = 5
 """A user with fewer ratings than this is cold."""
+_KEPT_TRENDS = 8
 
 
 class Dataset:
@@ -126,6 +128,7 @@ class Dataset:
         self.withdrawn: Flags = np.zeros(items, bool)
         self.withdrawn[contents.withdrawn] = True
         self._derived: dict[str, Any] = {}
+        self._trends: list[Trends] = []
 
     @property
     def contents(self) -> Contents:
@@ -191,10 +194,23 @@ class Dataset:
 
         return self.derived("popular_items", compute)
 
-    def fillers(self, users: Indices, count: int, allow: Array | None) -> Indices:
-        """Enough of `popular_items` to give each of `users` `count` items that they may see."""
-        popular = self.popular_items
-        return popular if allow is None else popular[np.isin(popular, allow, kind="table")]
+    @property
+    def clock(self) -> Clock:
+        return self.derived("clock", lambda: Clock(self.tables.by_user, self.liked_from))
+
+    def trends(
+        self, half_lives: tuple[float, ...] = (USUAL_HALF_LIFE,), voices: Voices = EQUAL_VOICES
+    ) -> Trends:
+        """Decayed counts of each item's liked ratings. Those last asked for are kept."""
+        for known in self._trends:
+            alike = known.voices.offsets is voices.offsets or not len(known.voices.offsets) + len(
+                voices.offsets
+            )
+            if alike and known.half_lives == half_lives:
+                return known
+        made = Trends(self.tables.by_item, self.liked_from, self.clock.present, half_lives, voices)
+        self._trends[:] = [made, *self._trends[: _KEPT_TRENDS - 1]]
+        return made
 
     def replace(self, *, ratings: Entries | None = None, links: Entries | None = None) -> "Dataset":
         """The same ids and scale with other ratings or links, in any order."""
@@ -211,7 +227,7 @@ class Dataset:
     def with_visitor(self, ratings: dict[int, float], links: dict[int, float]) -> Self:
         """A view in which user -1 has these ratings and links. It shares all other arrays."""
         view = copy.copy(self)
-        now = time.time() if len(self.tables.by_user.time) else None
+        now = max(0.0, self.clock.present) if len(self.tables.by_user.time) else None
         view.tables = self.tables._replace(visitor=visitor_rows(ratings, links, now))
         return view
 

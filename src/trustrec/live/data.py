@@ -1,20 +1,21 @@
 """A data set that kernels read while it changes. It works on indices and checks nothing."""
 
+import copy
 from collections.abc import Callable
 from fractions import Fraction
 from time import time as now
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
+from trustrec.data.clock import Clock
 from trustrec.data.contents import Contents
 from trustrec.data.dataset import Dataset
 from trustrec.data.ids import Ids
 from trustrec.data.rows import NO_ENTRIES, NO_VISITOR, Entries, Rows, Tables, group, tidy, ungroup
 from trustrec.live.ids import LiveIds
-from trustrec.live.orders import Leaders
 from trustrec.live.rows import EditableRows, Relation, padded
-from trustrec.support.arrays import Array, Indices, Offsets
+from trustrec.support.arrays import Indices
 
 
 class LiveData(Dataset):
@@ -35,7 +36,7 @@ class LiveData(Dataset):
         self._distrust = Relation(tables.distrusts, _transposed(tables.distrusts))
         self._dismissed = EditableRows(data.dismissed)
         self._sum = Fraction(float(data.ratings.value.sum()))  # exact, so that it never drifts
-        self._leaders = Leaders(self._filler_keys)
+        self._clock = copy.copy(data.clock)
         self.widen()
 
     @property
@@ -50,6 +51,7 @@ class LiveData(Dataset):
         self._distrust.widen(users, users)
         self._dismissed.widen(users)
         self.withdrawn = padded(self.withdrawn, items)
+        self._trends.clear()
         self._changed()
 
     def _changed(self) -> None:
@@ -72,9 +74,33 @@ class LiveData(Dataset):
             if self.implicit:
                 self.scale = (min(self.scale[0], value), max(self.scale[1], value))
         self._sum += Fraction(value or 0) - Fraction(old or 0)
-        if (value is None) != (old is None):
-            self._leaders.moved(item)
         self._changed()
+        self._update_trends(user, item, value, time, replaced=old is not None)
+
+    @property
+    def clock(self) -> Clock:
+        return self._clock
+
+    def _update_trends(
+        self, user: int, item: int, value: float | None, time: float | None, *, replaced: bool
+    ) -> None:
+        before, waiting, dated = self._clock.present, self._clock.waiting, self.rated.dated
+        if dated and value is not None and time is not None and value >= self.liked_from:
+            self._clock.observe(user, time)
+        present = self._clock.present
+        if present < before or waiting <= present or before == -np.inf < present:
+            # Other ratings have crossed the present.
+            self._clock = Clock(self.tables.by_user, self.liked_from)
+            self._trends.clear()
+        for trends in self._trends:
+            if replaced or value is None:
+                trends.recount(self.tables.by_item, item, present)
+            else:
+                ids = np.array([[item], [user]], np.int32)
+                trends.add(
+                    Entries(ids[0], ids[1], np.array([value]), np.array([time][:dated], float)),
+                    present,
+                )
 
     def weight(self, truster: int, trustee: int) -> float | None:
         trust = self._trust.forward.get(truster, trustee)
@@ -105,7 +131,6 @@ class LiveData(Dataset):
 
     def set_withdrawn(self, item: int, withdrawn: bool) -> None:
         self.withdrawn[item] = withdrawn
-        self._leaders.moved(item)
         self._changed()
 
     def clear_user(self, user: int) -> set[int]:
@@ -129,18 +154,6 @@ class LiveData(Dataset):
         rows_of_distrust = (self._distrust.forward.rows, self._distrust.backward.rows)
         entries = any(side.length[user] for side in (*rows, *rows_of_distrust))
         return not entries and self.users.name(user) is None
-
-    def fillers(self, users: Indices, count: int, allow: Array | None) -> Indices:
-        if allow is not None:
-            allowed = np.unique(allow[allow >= 0]).astype(np.int32)
-            return allowed[np.argsort(self._filler_keys(allowed))]
-        passed_over = self.tables.rating_counts(users) + self.dismissed.length[users]
-        return self._leaders.first(count + int(passed_over.max()), len(self.items))
-
-    def _filler_keys(self, items: Any) -> Offsets:
-        raters = self.rated.backward.rows.length[items] * ~self.withdrawn[items]
-        keys: Offsets = self.items.order[items] - raters.astype(np.int64) * 2**32
-        return keys
 
     def capture(self, without: int = -1) -> Callable[[], "Compacted"]:
         """Copy the data quickly. The function that is returned does the slow rest."""

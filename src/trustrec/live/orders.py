@@ -1,4 +1,4 @@
-"""The two orders that lists need, kept up to date without sorting everything again."""
+"""The order of ids, which breaks ties in lists, kept up to date without sorting them all."""
 
 from bisect import bisect_left
 from collections.abc import Callable
@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from trustrec.support.arrays import Indices, Offsets
+from trustrec.support.arrays import Indices
 
 _PLACES = 2**31
 _CROWDING = 0.8  # a stretch of p places may hold p ** _CROWDING ids
@@ -69,30 +69,3 @@ class SpacedOrder:
 
     def _spread(self, members: Indices, start: int, size: int) -> None:
         self.places[members] = start + np.arange(1, len(members) + 1) * size // (len(members) + 1)
-
-
-class Leaders:
-    """The first items in an order that keeps changing. Only they are kept sorted."""
-
-    def __init__(self, keys_of: Callable[[Any], Offsets]) -> None:
-        self._keys_of = keys_of
-        self._items = np.empty(0, np.int32)
-
-    def first(self, count: int, among: int) -> Indices:
-        """At least the first `count` of the items numbered up to `among`."""
-        items = self._items
-        if len(items) < min(count, among):
-            items = np.argsort(self._keys_of(slice(None)))[: 2 * count + 512].astype(np.int32)
-            self._items = items
-        return items
-
-    def moved(self, item: int) -> None:
-        """Call after each change to an item's key."""
-        if not len(self._items):
-            return
-        others = self._items[self._items != item]
-        key = self._keys_of(item)
-        if len(others) and key < self._keys_of(others[-1]):
-            at = np.searchsorted(self._keys_of(others), key)
-            others = np.concatenate([others[:at], np.array([item], np.int32), others[at:]])
-        self._items = others[: len(self._items)]

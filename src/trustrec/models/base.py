@@ -57,9 +57,9 @@ class Model(Configurable):
         """Fit the arrays named in `shapes`."""
         return {}
 
-    def _relearn(self) -> Mapping[str, Array]:
-        """`_learn` for `self.data` after live changes. It may start from `self.learned`."""
-        return self._learn(self.data)
+    def _relearn(self) -> Mapping[str, Array] | None:
+        """Learn from `self.data` again, starting from `self.learned`. None asks for a fresh fit."""
+        return None
 
     def _new_scratch(self) -> Any:
         """Working arrays for one thread, which the other hooks get as `self.scratch`."""
@@ -303,8 +303,8 @@ def by_index(model: Model) -> Scorer:
 
 def refitted(model: Model) -> Model:
     """A model with the same settings, which has learned again from the same data."""
-    twin = model.with_settings().adopt(model.data, model.learned)
-    return twin.adopt(model.data, twin._relearn())
+    twin, learned = model.with_settings(), model._relearn()
+    return twin.fit(model.data) if learned is None else twin.adopt(model.data, learned)
 
 
 def _one(user: Id | Visitor) -> Askers:

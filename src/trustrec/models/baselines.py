@@ -4,27 +4,15 @@ from typing import ClassVar
 
 import numpy as np
 
+from trustrec.data.trends import USUAL_HALF_LIFE
 from trustrec.models.base import Model
 from trustrec.models.core.averages import AVERAGES, average_parts, average_terms
-from trustrec.models.core.lists import ItemFilter, Lists, offer
+from trustrec.models.core.lists import ItemFilter, Lists, leading, offer_in_order
 from trustrec.models.core.pairs import Pairs
 from trustrec.models.core.scorer import Traits
-from trustrec.models.results import Part
+from trustrec.models.results import Kind, Part
+from trustrec.models.settings import setting
 from trustrec.support.arrays import Floats, Indices
-from trustrec.support.jit import kernel
-
-
-@kernel
-def _offer_in_order(
-    lists: Lists, allowed: ItemFilter, levels: Floats, items: Indices, offsets: Floats
-) -> None:
-    """Every user ranks items alike, so each list is the first of `items` that it may hold."""
-    for row in range(len(lists.users)):
-        for place in range(len(items)):
-            score = levels[row] + offsets[place]
-            if np.isnan(score) or lists.filled[row] == lists.item.shape[1]:
-                break
-            offer(lists, allowed, row, items[place], score, allowed.raters[items[place]])
 
 
 class _Average(Model):
@@ -51,7 +39,7 @@ class _Average(Model):
         if shrink.user < np.inf:  # without a rating of their own, a user gets popular items
             levels[tables.rating_counts(lists.users) == 0] = np.nan
         items, offsets = self.data.derived(self._average, self._items_by_offset)
-        _offer_in_order(lists, allowed, levels, items, offsets)
+        offer_in_order(lists, allowed, levels, items, offsets)
 
     def _items_by_offset(self) -> tuple[Indices, Floats]:
         items = self.data.popular_items
@@ -123,4 +111,51 @@ class Popular(Model):
     traits = Traits(leave_one_out=True)
 
     def _rank(self, lists: Lists, allowed: ItemFilter) -> None:
-        """It offers nothing, so each list is filled with popular items."""
+        items = self.data.popular_items
+        shares = self.data.derived("popular_shares", lambda: self._shares(items))
+        offer_in_order(lists, allowed, np.zeros(len(lists.users)), items, shares)
+
+    def _explain_scores(self, user: int, items: Indices, brief: bool) -> list[list[Part]]:
+        raters, shares = self.data.tables.rater_counts(items).tolist(), self._shares(items).tolist()
+        return [
+            [Part("share of users who rated it", share, (), {"raters": count}, Kind.POPULAR)]
+            for count, share in zip(raters, shares, strict=True)
+        ]
+
+    def _shares(self, items: Indices) -> Floats:
+        return self.data.tables.rater_counts(items) / max(1, self.data.users.count)
+
+
+class Trending(Model):
+    """Lists the items most liked of late. Its ratings are those of `bias`.
+
+    sum(2^(-age / half_life)) over an item's ratings in the top quarter of the scale
+
+    Args:
+        half_life: The days in which a rating loses half its weight.
+        clip: Keep predicted ratings within the scale.
+
+    Example:
+        >>> tr.Trending(half_life=7).fit(data).recommend("ann")["source"][0]
+        'trending'
+    """
+
+    name = "trending"
+    traits = Traits(leave_one_out=True)
+
+    half_life: float = setting(
+        default=USUAL_HALF_LIFE,
+        about="The days in which a rating loses half its weight",
+        low=0.01,
+        search=(1.0, 365.0),
+    )
+
+    def _rank(self, lists: Lists, allowed: ItemFilter) -> None:
+        trends = self.data.trends((self.half_life,))
+        items = leading(trends, lists.users, lists.item.shape[1], allowed)
+        offer_in_order(lists, allowed, np.zeros(len(lists.users)), items, trends.of(items))
+
+    def _explain_scores(self, user: int, items: Indices, brief: bool) -> list[list[Part]]:
+        counts = np.zeros(len(items))
+        counts[items >= 0] = self.data.trends((self.half_life,)).of(items[items >= 0])
+        return [[Part("liked of late", count, kind=Kind.TRENDING)] for count in counts.tolist()]

@@ -29,6 +29,7 @@ MODELS = {
     "user-mean": "baselines.UserMean",
     "item-mean": "baselines.ItemMean",
     "popular": "baselines.Popular",
+    "trending": "baselines.Trending",
 }
 
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from trustrec.io.ids import Id
 from trustrec.models.core.averages import AVERAGES, average_parts
+from trustrec.models.core.lists import fill_scores
 from trustrec.models.core.reasons import Reasoner
 from trustrec.models.core.scorer import Scorer
 from trustrec.models.core.sentences import sentence
@@ -65,9 +66,10 @@ class Explainer:
         return [scorer.explain(user, item) if answered else [] for item, answered in pairs]
 
     def _filler_part(self, item: int) -> Part:
-        raters = int(self._data.tables.by_item.length[item]) if item >= 0 else 0
-        share = raters / max(1, self._data.users.count)
-        return Part("share of users who rated it", share, (), {"raters": raters}, Kind.POPULAR)
+        score = float(fill_scores(self._data, item)) if item >= 0 else 0.0
+        dated = len(self._data.tables.by_item.time)
+        kind, label = (Kind.TRENDING, "liked of late") if dated else (Kind.POPULAR, "liked by many")
+        return Part(label, score, kind=kind)
 
     def _explanation(
         self, item: Id, score: float, source: str, parts: list[Part], reason: Reason

@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from trustrec.data.dataset import Dataset
-from trustrec.data.rows import Rows, find
+from trustrec.data.rows import NO_ENTRIES, Rows, find
+from trustrec.data.trends import Trends
 from trustrec.support.arrays import Array, Flags, Floats, Indices
 from trustrec.support.jit import inline, kernel
 
@@ -13,7 +14,7 @@ _PRECISION = 1e10  # scores that differ only by rounding noise are ties
 
 
 class Lists(NamedTuple):
-    """One list for each user. Until `close`, a row is a heap whose root is its worst entry."""
+    """One list for each user. Until it is closed, a row is a heap whose root is its worst entry."""
 
     users: Indices
     filled: Indices
@@ -35,7 +36,6 @@ class ItemFilter(NamedTuple):
     raters: Indices
     barred: Flags
     id_order: Indices
-    user_count: int
 
 
 def new_lists(users: Indices, n: int) -> Lists:
@@ -58,7 +58,7 @@ def new_item_filter(
         barred = barred.copy()
         barred[visited] = barred[visited if deny is None else deny[deny >= 0]] = True
     seen, raters = data.tables.by_user, data.tables.by_item.length
-    return ItemFilter(seen, data.dismissed, raters, barred, data.items.order, data.users.count)
+    return ItemFilter(seen, data.dismissed, raters, barred, data.items.order)
 
 
 @inline
@@ -152,7 +152,22 @@ def offer_pairs(
 
 
 @kernel
-def close(lists: Lists, allowed: ItemFilter, popular: Indices, listed: Flags) -> None:
+def offer_in_order(
+    lists: Lists, allowed: ItemFilter, levels: Floats, items: Indices, offsets: Floats
+) -> None:
+    """Where every user ranks items alike, each list is the first of `items` that it may hold."""
+    for row in range(len(lists.users)):
+        for place in range(len(items)):
+            score = levels[row] + offsets[place]
+            if np.isnan(score) or lists.filled[row] == lists.item.shape[1]:
+                break
+            offer(lists, allowed, row, items[place], score, -place)
+
+
+@kernel
+def _close(
+    lists: Lists, allowed: ItemFilter, popular: Indices, scores: Floats, listed: Flags
+) -> None:
     """Sort each list, best first, and fill it from `popular`. `listed` is scratch, all false."""
     for row in range(len(lists.users)):
         own = lists.own[row] = lists.filled[row]
@@ -162,12 +177,36 @@ def close(lists: Lists, allowed: ItemFilter, popular: Indices, listed: Flags) ->
             _sink(lists, allowed, row, size, last)
         for place in range(own):
             listed[lists.item[row, place]] = True
-        for item in popular:
-            if lists.filled[row] == lists.item.shape[1] or allowed.raters[item] == 0:
+        for at, item in enumerate(popular):
+            if lists.filled[row] == lists.item.shape[1]:
                 break
             if not listed[item] and may_list(allowed, lists.users[row], item):
-                share = allowed.raters[item] / allowed.user_count
-                _put(lists, row, lists.filled[row], (item, share, 0.0))
+                _put(lists, row, lists.filled[row], (item, scores[at], 0.0))
                 lists.filled[row] += 1
         for place in range(own):
             listed[lists.item[row, place]] = False
+
+
+def leading(
+    trends: Trends, users: Indices, count: int, allowed: ItemFilter, scale: int = 0
+) -> Indices:
+    """Enough of the leading items to give each of `users` `count` that they may see."""
+    members = users[users >= 0]
+    passed_over = (allowed.seen.length[members] + allowed.dismissed.length[members]).max(initial=0)
+    return trends.leading(
+        count + int(passed_over), allowed.raters, allowed.id_order, allowed.barred, scale
+    )
+
+
+def fill_scores(data: Dataset, items: Array | int) -> Floats:
+    """What an item that fills a list scores: its recent liked ratings for each user."""
+    return data.trends().of(items) / max(1, data.users.count)
+
+
+def close(data: Dataset, lists: Lists, allowed: ItemFilter) -> None:
+    """Sort each list, best first, and fill any that is short with trending items."""
+    items, scores, n = NO_ENTRIES.row, NO_ENTRIES.value, lists.item.shape[1]
+    if (short := lists.filled < n).any():
+        items = leading(data.trends(), lists.users[short], n, allowed)
+        scores = fill_scores(data, items)
+    _close(lists, allowed, items, scores, np.zeros(len(data.items), bool))

@@ -11,6 +11,7 @@ from functools import cached_property
 
 import numpy as np
 
+from trustrec.data.clock import DAY
 from trustrec.data.dataset import Dataset
 from trustrec.data.rows import columns_of, entries_at
 from trustrec.models.results import Kind, Part, Person, Reason
@@ -85,7 +86,8 @@ class Reasoner:
         if kind in (Kind.POPULAR, Kind.STANDING, Kind.TRENDING):
             if not (fans := self._fans(item)):
                 return None
-            return Reason(kind) if kind is Kind.TRENDING else Reason(Kind.POPULAR, fans)
+            trending = kind is Kind.TRENDING and self._is_trending(item)
+            return Reason(kind) if trending else Reason(Kind.POPULAR, fans)
         return Reason(kind)
 
     def _against(
@@ -94,11 +96,9 @@ class Reasoner:
         if self._data.implicit:
             return None
         large = -_LARGE * sum(lift for lift in lifts.values() if lift > 0)
-        for kind in sorted(lifts, key=lifts.__getitem__):
-            # A method that averages ratings has no negative term: a low rating is the term itself.
-            averaged = kind is Kind.TRUSTED and given is Kind.NONE
-            if lifts[kind] >= large and not averaged:
-                continue
+        kinds = sorted((kind for kind in lifts if lifts[kind] < large), key=lifts.__getitem__)
+        # A method that averages ratings has no negative term: low ratings just leave it no reason.
+        for kind in [*kinds, Kind.TRUSTED] if given is Kind.NONE else kinds:
             if kind in (Kind.TRUSTED, Kind.TRUSTED_DISLIKES):
                 people, ratings = self._raters(Kind.TRUSTED, item)
                 if (low := ratings < self._middle).any():
@@ -126,6 +126,13 @@ class Reasoner:
 
     def _fans(self, item: int) -> int:
         return int(np.count_nonzero(self._ratings(item) >= self._data.liked_from))
+
+    def _is_trending(self, item: int) -> bool:
+        """Whether at least two people liked it within the month before the present."""
+        present, by_item = self._data.clock.present, self._tables.by_item
+        times = by_item.time[entries_at(by_item, item)]
+        liked = times[self._ratings(item) >= self._data.liked_from] if len(times) else times
+        return int(np.count_nonzero((liked <= present) & (liked >= present - 30 * DAY))) >= 2
 
     def _raters(self, kind: Kind, item: int) -> tuple[Indices, Floats]:
         """Everyone in a group who rated an item, and their ratings."""

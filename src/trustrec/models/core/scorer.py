@@ -121,10 +121,7 @@ class Scorer(NamedTuple):
         def work(rows: slice) -> None:
             piece = lists.piece(rows)
             self.rank(piece, allowed)
-            popular = piece.filled[:0]
-            if piece.filled.min() < n:
-                popular = data.fillers(piece.users, n + (0 if deny is None else len(deny)), allow)
-            close(piece, allowed, popular, np.zeros(len(data.items), bool))
+            close(data, piece, allowed)
 
         threads.run(work, threads.slices(len(users), 128), "Recommending")
         return lists

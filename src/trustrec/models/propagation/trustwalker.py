@@ -180,7 +180,7 @@ class TrustWalker(Walker):
         count = min(max(self.candidates, lists.item.shape[1]), len(data.items))
         nominees = new_lists(lists.users, count)
         _nominate(data.tables, nominees, allowed, scratch.walk, scratch.panel)
-        close(nominees, allowed, data.popular_items, np.zeros(len(data.items), bool))
+        close(data, nominees, allowed)
         rows, places = np.nonzero(nominees.item >= 0)
         items = nominees.item[rows, places]
         order = np.argsort(items, kind="stable")
