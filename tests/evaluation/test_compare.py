@@ -72,15 +72,15 @@ def test_the_record_follows_the_contents_and_not_their_order(small):
 def test_all_batch_work_goes_through_the_runner(small, monkeypatch):
     calls = []
     runner = Runner()
-    for name in ("estimate", "leave_one_out", "shortlist"):
+    for name in ("estimate", "leave_one_out", "top_n"):
         real = getattr(runner, name)
         monkeypatch.setattr(runner, name, lambda *a, n=name, r=real: calls.append(n) or r(*a))
     tr.evaluate("bias", small, folds=2, runner=runner)
     tr.evaluate("bias", small, protocol="loo", runner=runner)
     tr.evaluate("bias", small, protocol="loo", task="ranking", runner=runner)
-    assert calls == ["estimate", "estimate", "leave_one_out", "shortlist"]
+    assert calls == ["estimate", "estimate", "leave_one_out", "top_n"]
     tr.evaluate("bias", small, protocol="loo", fake_accounts=True, runner=runner)
-    assert calls[4:].count("shortlist") == 7
+    assert calls[4:].count("top_n") == 7
 
 
 def test_a_notebook_shows_labels_as_text(small):

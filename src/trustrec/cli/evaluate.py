@@ -107,10 +107,10 @@ def evaluate(
     from trustrec.evaluation.record import write_record
 
     check_targets([output, per_user], report, record)
-    adapters = [load_model(spec) for spec in models or []]
+    compared = [load_model(spec) for spec in models or []]
     for path in predictions or []:
-        adapters.append(tr.Predictions(path, path.stem))
-        for text in adapters[-1].notes:
+        compared.append(tr.Predictions(path, path.stem))
+        for text in compared[-1].notes:
             note(text)
     dataset = reading.load(data)
     options: dict[str, Any] = {"task": task, "protocol": protocol, "folds": folds, "seed": seed}
@@ -121,15 +121,15 @@ def evaluate(
             note(text)
         note(f"Wrote the splits to {export_splits}.")
         if not (
-            adapters or ablate_trust or fake_accounts or report or output or per_user or record
+            compared or ablate_trust or fake_accounts or report or output or per_user or record
         ):
             return
-    if not adapters:
+    if not compared:
         baseline = "popular" if Plan.of(dataset, **options).ranks else "bias"
-        adapters = [DEFAULT_MODEL] if ablate_trust else [DEFAULT_MODEL, baseline]
+        compared = [DEFAULT_MODEL] if ablate_trust else [DEFAULT_MODEL, baseline]
     options |= {"ablate_trust": ablate_trust, "fake_accounts": fake_accounts}
     with nullcontext() if ray is None else on_ray(ray) as runner:
-        result = tr.evaluate(adapters, dataset, runner=runner, **options)
+        result = tr.evaluate(compared, dataset, runner=runner, **options)
     if per_user is not None:
         emit(result.per_user("polars"), form, per_user)
     if record is not None:

@@ -30,11 +30,17 @@ def evaluate(
     Args:
         models: One, a list, or a dict by label, of: models, their names, objects of your own with
             `fit` and `predict` or `recommend`, and `Predictions`.
+        data: The ratings and links.
         ablate_trust: Also run each model with no graph and with a shuffled one, for a verdict.
         fake_accounts: Also measure how far simulated campaigns move each model.
         runner: Where fitted models do their batch work.
         options: `task`, `protocol`, `folds`, `test_share`, `test`, `n`, `relevant`, `max_users`
             and `seed`, as in `Plan`.
+
+    Example:
+        >>> result = tr.evaluate(["h-cf", "bias"], data, protocol="holdout")
+        >>> result.table.filter(slice="all")["model"].to_list()
+        ['h-cf', 'bias']
     """
     plan, adapters = Plan.of(data, **options), adapt(models, runner)
     unchosen = all(options.get(name) is None for name in ("protocol", "folds", "test"))

@@ -11,12 +11,23 @@ from trustrec.evaluation.metrics import errors
 from trustrec.evaluation.splits import Split
 from trustrec.models.base import Model, by_index
 from trustrec.models.baselines import Bias
+from trustrec.models.neighbours import hcf
+from trustrec.reports.tuning import Curves
 from trustrec.support.arrays import Flags, Floats
 from trustrec.support.progress import track
 
 THRESHOLDS = (-1.0, -0.5, 0.0, 0.2, 0.4, 0.6, 0.8, 1.0)
 _BANDS = {1: "1", 2: "2", 3: "3", 4: "4-5", 6: "6-10", 11: "11+"}
 _MOST_EXPLAINED = 10_000
+_FAMILY = (hcf.HybridCF, hcf.ImprovedCF, hcf.TraditionalCF, hcf.RTCF, hcf.FPCC)
+
+
+def of(model: Model, split: Split, seed: int) -> Curves | None:
+    """Both tables, for a model of the h-CF family on ratings."""
+    if not isinstance(model, _FAMILY) or split.train.implicit:
+        return None
+    threshold = model.settings["threshold"]
+    return Curves(by_threshold(model, split), by_references(model, split, seed), threshold)
 
 
 def by_threshold(model: Model, split: Split) -> pl.DataFrame:

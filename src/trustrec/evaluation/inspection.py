@@ -67,7 +67,16 @@ Finding = tuple[str, float | None, str]
 
 
 def inspect(data: Dataset, *, seed: int = 0) -> Inspection:
-    """Describe `data`. Reach and likeness are measured on a sample, drawn by `seed`."""
+    """Describe a data set, and say whether linked users are alike.
+
+    Args:
+        data: The ratings and links.
+        seed: Draws the samples on which reach and likeness are measured.
+
+    Example:
+        >>> tr.inspect(data)["ratings"] == data.rating_count
+        True
+    """
     if not isinstance(data, Dataset):
         raise InputError(f"inspect takes a Dataset, not {type(data).__name__}: use Dataset.read.")
     require_polars_threads("inspect data")

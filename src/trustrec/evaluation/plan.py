@@ -163,6 +163,21 @@ class Plan:
         least = data.liked_from if self.relevant == "liked" else -np.inf
         return (ratings.value >= least).astype(np.float64)
 
+    @property
+    def method(self) -> str:
+        """A paragraph that tells a reader how the figures are made."""
+        if not self.ranks:
+            return (
+                "Errors are over every test rating, fallbacks included. Coverage is the share that "
+                "a model answered from its own evidence, and the covered errors are over those "
+                "alone."
+            )
+        return (
+            f"Each user's top {self.n} is drawn from all items not among their training ratings. "
+            "Count is the number of lists, coverage the share of places filled from the model's "
+            "own evidence, and catalogue the share of items that appear in some list."
+        )
+
     def __str__(self) -> str:
         protocol = {
             "kfold": f"{self.folds}-fold cross-validation",

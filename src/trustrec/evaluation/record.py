@@ -46,6 +46,15 @@ def _digest(entries: Entries, *ids: Ids) -> str:
     return digest.hexdigest()
 
 
+def most_rated(data: Dataset) -> pl.DataFrame:
+    """Lets a reader recognise the data. Users are never named, as a report is meant to be sent."""
+    top = data.popular_items[:5]
+    columns = {"item": data.items.at(top).cast(pl.String)}
+    if data.items.names is not None:
+        columns["name"] = data.items.names.gather(top)
+    return pl.DataFrame(columns).with_columns(users=data.tables.by_item.length[top])
+
+
 def write_record(found: dict[str, Any], path: str | os.PathLike[str]) -> None:
     with replacing(path) as file:
         file.write(f"{json.dumps(found, indent=2)}\n".encode())
@@ -55,6 +64,16 @@ def export_splits(data: Dataset, folder: str | os.PathLike[str], **options: Any)
     """Write the splits that `evaluate` makes with the same options. Returns notes to show.
 
     Each goes to fold-K/ as train.csv, test.csv and trust.csv. record.json is written last.
+
+    Args:
+        data: The ratings and links to split.
+        folder: A new or empty folder.
+        options: Those of `evaluate` that choose the splits, such as `protocol` and `seed`.
+
+    Example:
+        >>> notes = tr.export_splits(data, "splits", protocol="holdout")
+        >>> tr.Dataset.read("splits/fold-1/test.csv").rating_count == round(data.rating_count / 5)
+        True
     """
     plan, folder = Plan.of(data, **options), Path(folder)
     check_export(plan, folder)

@@ -13,9 +13,11 @@ from trustrec.data.dataset import Dataset
 from trustrec.evaluation import ablation
 from trustrec.evaluation.adapters.base import Adapter
 from trustrec.evaluation.plan import Plan
-from trustrec.evaluation.record import record
+from trustrec.evaluation.record import most_rated, record
 from trustrec.evaluation.scoring import Scoreboard, Trial
+from trustrec.evaluation.slices import SLICES
 from trustrec.io.frames import Frame, from_polars
+from trustrec.reports.comparison import Comparison, comparison_page
 from trustrec.reports.page import Callout, shown_whole
 
 
@@ -170,9 +172,24 @@ class Evaluation:
 
     def report(self, path: str | os.PathLike[str]) -> None:
         """Write everything as one self-contained HTML page."""
-        from trustrec.evaluation.pages import comparison_page
-
-        comparison_page(self).save(path)
+        plan = self.plan
+        found = Comparison(
+            plan=str(plan),
+            method=plan.method,
+            metric=plan.headline,
+            metric_title=plan.headline_title,
+            higher_is_better=plan.ranks,
+            n=plan.n,
+            findings=[*self.conclusions, *self.notes],
+            table=self._table,
+            brief=self.brief,
+            slices={part: SLICES[part] for part in self.board.slices},
+            attacks=self.attacks,
+            timings=self.timings("polars"),
+            most_rated=most_rated(self.data),
+            record=self.record,
+        )
+        comparison_page(found).save(path)
 
     @property
     def shown(self) -> list[pl.DataFrame]:

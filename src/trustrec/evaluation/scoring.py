@@ -1,4 +1,4 @@
-"""Fit adapters on splits, and add up what they score by slice and by user."""
+"""Fit models on splits, and add up what they score by slice and by user."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -19,7 +19,7 @@ from trustrec.support.arrays import Array, Flags
 
 
 class Trial(NamedTuple):
-    """One adapter with one graph."""
+    """One model, by its label, with one graph."""
 
     model: str
     graph: str = "real"

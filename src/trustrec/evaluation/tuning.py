@@ -11,6 +11,7 @@ import polars as pl
 
 from trustrec.data.dataset import Dataset
 from trustrec.errors import InputError, require
+from trustrec.evaluation import curves
 from trustrec.evaluation.adapters.base import ModelAdapter
 from trustrec.evaluation.adapters.choosing import adapt
 from trustrec.evaluation.plan import Plan
@@ -22,6 +23,7 @@ from trustrec.models.base import Model
 from trustrec.models.registry import create
 from trustrec.models.settings import Setting
 from trustrec.reports.page import Callout, shown_whole
+from trustrec.reports.tuning import SearchSummary, Spacing, tuning_page
 from trustrec.support.progress import track
 
 if TYPE_CHECKING:
@@ -77,9 +79,21 @@ class Tuning:
 
     def report(self, path: str | os.PathLike[str]) -> None:
         """Write one self-contained HTML page. For h-CF, it has the paper's two curves."""
-        from trustrec.evaluation.tuning_page import tuning_page
-
-        tuning_page(self).save(path)
+        test, plan = self.test, self.test.plan
+        found = SearchSummary(
+            model=self.start.name,
+            spec=self.spec,
+            plan=str(plan),
+            metric=plan.headline,
+            metric_title=plan.headline_title,
+            findings=[self.conclusion],
+            test=test.brief.filter(slice="all").drop("slice"),
+            trials=self.to_frame("polars"),
+            searched={name: _spacing(self.start.declared[name]) for name in self.searched},
+            curves=curves.of(self.start, self.validation, plan.seed),
+            record=test.record,
+        )
+        tuning_page(found).save(path)
 
     def __repr__(self) -> str:
         return str(self.conclusion)
@@ -97,10 +111,20 @@ def tune(
     fixed: Iterable[str] = (),
     **options: Any,
 ) -> Tuning:
-    """Find the settings with the best RMSE or NDCG. The first of the `trials` is the defaults.
+    """Find the settings with the best RMSE or NDCG, and test them against the defaults.
 
-    Settings that are already changed in `model`, or named in `fixed`, stay as they are. `options`
-    are those of `evaluate`, with the protocol "holdout" (the default) or "time".
+    Args:
+        model: A model or its name. Settings that are already changed in it stay as they are.
+        data: The ratings and links. The search never sees the part that is tested.
+        trials: How many settings to try. The first is the defaults.
+        fixed: The names of more settings to leave alone.
+        options: Those of `evaluate`, with the protocol "holdout" (the default) or "time".
+
+    Example:
+        >>> tuning = tr.tune("h-cf", data, trials=2, fixed=["max_hops"])
+        >>> tuning.searched
+        ['threshold']
+        >>> tuned = tuning.model.fit(data)
     """
     require("tune", "optuna")
     start = create(model) if isinstance(model, str) else model
@@ -184,20 +208,19 @@ def _study(plan: Plan) -> Iterator["optuna.Study"]:
         optuna.logging.set_verbosity(verbosity)
 
 
-def is_range(setting: Setting) -> bool:
-    return not isinstance(setting.default, bool | str)
-
-
-def spans_decades(setting: Setting) -> bool:
-    return is_range(setting) and bool(0 < 10 * setting.search[0] <= setting.search[1])
+def _spacing(setting: Setting) -> Spacing:
+    if isinstance(setting.default, bool | str):
+        return "choices"
+    return "log" if 0 < 10 * setting.search[0] <= setting.search[1] else "linear"
 
 
 def _suggest(trial: "optuna.Trial", name: str, setting: Setting) -> Any:
-    if not is_range(setting):
+    spacing = _spacing(setting)
+    if spacing == "choices":
         return trial.suggest_categorical(name, setting.search)
     low, high = setting.search
     if isinstance(setting.default, int):
-        return trial.suggest_int(name, low, high, log=spans_decades(setting))
+        return trial.suggest_int(name, low, high, log=spacing == "log")
     # Rounded before it is tried, so that the short value that is printed is the one that won.
-    rounded = float(f"{trial.suggest_float(name, low, high, log=spans_decades(setting)):.3g}")
+    rounded = float(f"{trial.suggest_float(name, low, high, log=spacing == 'log'):.3g}")
     return float(min(max(rounded, low), high))

@@ -23,11 +23,11 @@ class Ranked(NamedTuple):
     item: Indices
     """A row for each user, best first, with -1 for an empty place."""
     own: Indices
-    """How many places of each row were filled from the adapter's own evidence."""
+    """How many places of each row were filled from the model's own evidence."""
 
 
 class Adapter:
-    """A model, a class of the caller's own, or predictions made elsewhere."""
+    """Wraps a model, a class of the caller's own, or predictions made elsewhere."""
 
     learns = True
     """Whether it can be fitted again on changed data."""
@@ -96,7 +96,8 @@ class ModelAdapter(Adapter):
     def rank(self, users: Indices, n: int) -> Ranked:
         lists = self.runner.top_n(self.model, users, n)
         filled = np.arange(lists.item.shape[1]) < lists.filled[:, None]
-        own = lists.filled if self.model.name == "popular" else lists.own
+        own = lists.own * self.model.data.tables.knows(users)  # as the column `source` has it
+        own = lists.filled if self.model.name == "popular" else own
         return Ranked(np.where(filled, lists.item, -1), own)
 
 

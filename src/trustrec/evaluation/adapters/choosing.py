@@ -1,4 +1,4 @@
-"""From whatever a caller wants compared to adapters with distinct labels."""
+"""Choose the adapter for each thing that a caller wants compared, and label it distinctly."""
 
 import copy
 from collections import Counter

@@ -1,4 +1,4 @@
-"""Adapters from outside trustrec: finished predictions, and model classes of the caller's own.
+"""Adapters for what trustrec did not make: finished predictions, and the caller's own classes.
 
 Both answer in ids, and pass through the same two checks. A missing rating gets the fallback that
 every model gets, and counts as not covered. A missing list scores 0.
@@ -49,6 +49,11 @@ class Predictions:
             `rating`, `score` (higher is better) and `rank` (lower is better). With several
             splits, lists also need `fold`, from 1.
         name: The label in the results.
+
+    Example:
+        >>> threes = data.ratings_frame().select("user", "item", prediction=3.0)
+        >>> tr.evaluate(tr.Predictions(threes, "threes"), data).table.row(0)[:2]
+        ('threes', 'all')
     """
 
     def __init__(self, table: Frame | str | os.PathLike[str], name: str = "predictions") -> None:
@@ -56,7 +61,7 @@ class Predictions:
         self.table, self.notes = read_table(table, _LAYOUT)
 
 
-class _Outsider(Adapter):
+class _IdAdapter(Adapter):
     def _completed(self, users: Indices, items: Indices, at: Offsets, given: Floats) -> Rated:
         """A rating for every pair. `at` says which pair each of `given` is for, or is -1."""
         found = at >= 0
@@ -97,7 +102,7 @@ class _Outsider(Adapter):
         return NO_ENTRIES._replace(row=users, column=items, value=np.zeros(table.height))
 
 
-class PredictionsAdapter(_Outsider):
+class PredictionsAdapter(_IdAdapter):
     learns = False
 
     def __init__(self, predictions: Predictions) -> None:
@@ -168,7 +173,7 @@ class PredictionsAdapter(_Outsider):
         return self._lists(users, n, listed)
 
 
-class CustomAdapter(_Outsider):
+class CustomAdapter(_IdAdapter):
     """`methods` are those of the model that may be called, in order of preference."""
 
     def __init__(self, model: Any, methods: list[str]) -> None:

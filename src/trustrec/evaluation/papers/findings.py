@@ -7,7 +7,7 @@ import polars as pl
 
 from trustrec.data.dataset import Dataset
 from trustrec.errors import InputError
-from trustrec.reports.page import Callout, Page
+from trustrec.reports.page import Page
 
 LABELS = ("experiment", "case", "method", "metric")
 Row = tuple[Any, ...]
@@ -24,17 +24,6 @@ def figures(rows: Iterable[Row], values: Sequence[str]) -> pl.DataFrame:
     """A table from rows of `LABELS` and then `values`. A missing figure is null."""
     schema = {**dict.fromkeys(LABELS, pl.String), **dict.fromkeys(values, pl.Float64)}
     return pl.DataFrame(list(rows), schema, orient="row").fill_nan(None)
-
-
-def shown(table: pl.DataFrame, experiment: str) -> pl.DataFrame:
-    """One experiment's rows, without the columns that it leaves empty."""
-    rows = table.filter(experiment=experiment).drop("experiment")
-    return rows.select(one.name for one in rows if one.null_count() < rows.height or not len(one))
-
-
-def verdict(claim: str, evidence: str, *, holds: bool) -> Callout:
-    headline = f"The paper's claim that {claim} {'holds' if holds else 'does not hold'} here."
-    return Callout(headline, evidence, good=holds)
 
 
 def check_usable(data: Dataset, seed: int) -> None:

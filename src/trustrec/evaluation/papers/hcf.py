@@ -11,17 +11,18 @@ from trustrec.data.rows import Entries, find
 from trustrec.errors import InputError
 from trustrec.evaluation.papers import hcf_published as published
 from trustrec.evaluation.papers.findings import Reproduction, Row, check_usable, figures
-from trustrec.evaluation.papers.hcf_page import VALUES, hcf_page
 from trustrec.evaluation.papers.hcf_published import METHODS
 from trustrec.models.base import by_index
 from trustrec.models.registry import create
+from trustrec.reports.papers.hcf import hcf_page
 from trustrec.support.arrays import Array, Flags, Floats, Indices
 
+_VALUES = ("paper", "ours", "user_mean", "self_trust", "self_trust_user_mean")
 _THRESHOLDS = (-1, 0, 0.2, 0.4, 0.6)
 _DRAWS, _LEAST_RATINGS, _LEAST_RATERS = 100, 3, 5
 
 
-class _Trial(NamedTuple):
+class _Reading(NamedTuple):
     """The target ratings, and one reading of the graph."""
 
     data: Dataset
@@ -60,13 +61,15 @@ def reproduce_hcf(data: Dataset, seed: int = 0) -> Reproduction:
     ratings = data.ratings
     active = data.tables.by_user.length[ratings.row] >= _LEAST_RATINGS
     targets = ratings.take(active & np.isin(ratings.column, items))
-    trials = [_Trial(data, targets)]
+    readings = [_Reading(data, targets)]
     if data.self_links.size:
-        trials.append(_Trial(data.replace(links=data.links.followed_by(data.self_links)), targets))
-    # For each method and threshold: its predictions and the baseline's, in each trial.
+        readings.append(
+            _Reading(data.replace(links=data.links.followed_by(data.self_links)), targets)
+        )
+    # For each method and threshold: its predictions and the baseline's, in each reading.
     runs = {
         (method, threshold): [
-            answers for one in trials for answers in one.predict(method, threshold)
+            answers for one in readings for answers in one.predict(method, threshold)
         ]
         for method, threshold in [*((m, -1) for m in METHODS), *(("t-cf", t) for t in _THRESHOLDS)]
     }
@@ -75,7 +78,7 @@ def reproduce_hcf(data: Dataset, seed: int = 0) -> Reproduction:
             "No sampled rating can be predicted: nobody who rated these items trusts another of "
             "their raters with more items in common. Check the graph with `trustrec inspect`."
         )
-    errors = {key: [trials[0].by_item(one, items) for one in run] for key, run in runs.items()}
+    errors = {key: [readings[0].by_item(one, items) for one in run] for key, run in runs.items()}
     if original:
         extreme = np.isin(items, _indices(data, published.EXTREME_ITEMS))
         user, item = (
@@ -88,9 +91,9 @@ def reproduce_hcf(data: Dataset, seed: int = 0) -> Reproduction:
         example = targets.take(rng.choice(np.flatnonzero(~np.isnan(runs["i-cf", -1][0])), 1))
     labels = [f"item {data.items.one(item)}" for item in items]
     paper = published.FIGURES if original else {}
-    rows = [*_example_rows(_Trial(data, example)), *_error_rows(errors, extreme, labels)]
+    rows = [*_example_rows(_Reading(data, example)), *_error_rows(errors, extreme, labels)]
     table = figures(
-        ((*row[:4], paper.get(row[1:4]), *row[4:], None, None)[:9] for row in rows), VALUES
+        ((*row[:4], paper.get(row[1:4]), *row[4:], None, None)[:9] for row in rows), _VALUES
     )
     pair = data.users.one(example.row[0]), data.items.one(example.column[0]), example.value[0]
     return Reproduction(table, hcf_page(table, data, pair, original))
@@ -128,7 +131,7 @@ def _draw_items(data: Dataset, rng: np.random.Generator) -> Indices:
     return items
 
 
-def _example_rows(example: _Trial) -> Iterator[Row]:
+def _example_rows(example: _Reading) -> Iterator[Row]:
     for threshold in (-1, 0.2):
         for method in METHODS:
             values = example.predict(method, threshold)

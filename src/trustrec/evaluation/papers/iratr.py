@@ -1,8 +1,6 @@
 """The IRATR paper's three experiments: training rounds, cold users and sparse data."""
 
 from collections.abc import Iterator
-from functools import partial
-from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
@@ -10,40 +8,29 @@ import polars as pl
 from trustrec.data.dataset import COLD_BELOW, Dataset
 from trustrec.data.rows import Entries
 from trustrec.evaluation.metrics import errors
-from trustrec.evaluation.papers.findings import (
-    Reproduction,
-    Row,
-    check_usable,
-    figures,
-    shown,
-    verdict,
-)
+from trustrec.evaluation.papers.findings import Reproduction, Row, check_usable, figures
 from trustrec.evaluation.splits import holdout
 from trustrec.models.base import by_index
 from trustrec.models.core.scorer import Estimates
 from trustrec.models.registry import create
-from trustrec.reports.page import Block, Page, Plot, Section, TableBlock
+from trustrec.reports.papers.iratr import COLD, SPARSE, WELL, iratr_page
 from trustrec.support.arrays import Flags
 from trustrec.support.progress import track
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 ROUNDS = (0, 5, 10, 20, 30, 40, 50)
 TEST_SHARES = (20, 40, 60, 80)
 _TRAINED = 30
 _SAMPLE, _WELL_RATED = 1_526, 20
 _RIVALS = ("ncut", "trustwalker-list")
-_WELL, _COLD, _SPARSE = "well-rated users", "cold users", "test share"
 _VALUES = ("paper", "ours", "item_mean")
 
 # Experiment, the cases averaged, their name, and by what percentage IRATR beats each rival there.
 # For well-rated users the paper says that it does, and not by how much.
 _LATE = tuple(f"{rounds} rounds" for rounds in ROUNDS if rounds >= _TRAINED)
 _CLAIMS = (
-    (_WELL, _LATE, "well-rated users, 30 to 50 rounds", (None, None)),
-    (_COLD, _LATE, "cold users, 30 to 50 rounds", (28.5, 8.6)),
-    (_SPARSE, ("40%",), "40% test data", (33.4, 13.6)),
+    (WELL, _LATE, "well-rated users, 30 to 50 rounds", (None, None)),
+    (COLD, _LATE, "cold users, 30 to 50 rounds", (28.5, 8.6)),
+    (SPARSE, ("40%",), "40% test data", (33.4, 13.6)),
 )
 
 
@@ -67,15 +54,7 @@ def reproduce_iratr(data: Dataset, seed: int = 0) -> Reproduction:
         "and its rivals give bias, so the methods are also compared on the pairs that all three "
         "answer. The rivals have no training rounds. The paper's claims are for Epinions.",
     ]
-    sections = [
-        Section("Findings", _findings(shown(table, "claims"))),
-        Section("Protocol", protocol),
-        Section("Experiment 1: well-rated users", _blocks(table, _WELL, "Figure 2")),
-        Section("Experiment 2: cold users", _blocks(table, _COLD, "Figure 3")),
-        Section("Experiment 3: sparse data", _blocks(table, _SPARSE, "Figure 4")),
-    ]
-    subtitle = f"Future Internet 9(1), 9 (2017), on {data.summary}"
-    return Reproduction(table, Page("Reproducing IRATR", subtitle, sections))
+    return Reproduction(table, iratr_page(table, data, protocol))
 
 
 def _answer(train: Dataset, test: Entries, name: str, **settings: int) -> Estimates:
@@ -89,8 +68,8 @@ def _others(train: Dataset, test: Entries, seed: int) -> dict[str, Estimates]:
 
 def _by_rounds(data: Dataset, sampled: Flags, seed: int) -> Iterator[Row]:
     train, test, _ = holdout(data, 0.2, seed)
-    groups = {_WELL: sampled, _COLD: data.tables.by_user.length < COLD_BELOW}
-    test = test.take((groups[_WELL] | groups[_COLD])[test.row])
+    groups = {WELL: sampled, COLD: data.tables.by_user.length < COLD_BELOW}
+    test = test.take((groups[WELL] | groups[COLD])[test.row])
     others = _others(train, test, seed)
     for rounds in track(ROUNDS, "Training rounds"):
         answers = {"iratr": _answer(train, test, "iratr", rounds=rounds, seed=seed), **others}
@@ -105,7 +84,7 @@ def _by_share(data: Dataset, seed: int) -> Iterator[Row]:
             "iratr": _answer(train, test, "iratr", rounds=_TRAINED, seed=seed),
             **_others(train, test, seed),
         }
-        yield from _scores(_SPARSE, f"{share}%", answers, test, np.ones(test.size, bool))
+        yield from _scores(SPARSE, f"{share}%", answers, test, np.ones(test.size, bool))
 
 
 def _scores(
@@ -135,46 +114,3 @@ def _claims(table: pl.DataFrame) -> Iterator[Row]:
             theirs = rows.filter(method=rival)["ours"].to_numpy().mean()
             gains = (100 * (1 - own / theirs) if theirs else None for own in ours)
             yield "claims", name, "iratr", f"% lower RMSE than {rival}", paper, *gains
-
-
-def _findings(claims: pl.DataFrame) -> list[Block]:
-    gains = claims.get_column("ours", default=pl.Series(dtype=pl.Float64))
-    wins = int((gains > 0).sum())
-    return [
-        verdict(
-            "IRATR, once trained, has the lowest error",
-            f"It has the lower error in {wins} of these {claims.height} comparisons.",
-            holds=0 < wins == claims.height,
-        ),
-        TableBlock(claims, "A negative figure is a higher error than the rival's", digits=1),
-    ]
-
-
-def _blocks(table: pl.DataFrame, experiment: str, figure: str) -> list[Block]:
-    rows = table.filter(experiment=experiment)
-    if not rows.height:
-        return [f"The test set holds no ratings of {experiment}."]
-
-    def wide(metric: str) -> pl.DataFrame:
-        chosen = rows.filter(metric=metric)
-        baseline = chosen.filter(method="iratr")["item_mean"].alias("item-mean")
-        methods = chosen.pivot("method", index="case", values="ours")
-        return methods if metric == "coverage" else methods.with_columns(baseline)
-
-    axis = "test data, %" if experiment == _SPARSE else "training rounds"
-    return [
-        Plot(f"{figure}: RMSE by {axis.removesuffix(', %')}", partial(_draw, wide("rmse"), axis)),
-        TableBlock(wide("rmse"), "RMSE"),
-        TableBlock(wide("shared rmse"), "RMSE on the pairs that all three methods answer"),
-        TableBlock(
-            wide("coverage"), "The share of pairs that each method answers itself", digits=3
-        ),
-    ]
-
-
-def _draw(wide: pl.DataFrame, axis: str, axes: "Axes") -> None:
-    places = wide["case"].str.extract(r"(\d+)").cast(pl.Int64)
-    for name in wide.columns[1:]:
-        axes.plot(places, wide[name], "--" if name == "item-mean" else "o-", label=name)
-    axes.set(xlabel=axis, ylabel="RMSE", xticks=places.to_list())
-    axes.legend()

@@ -7,15 +7,13 @@ import numpy as np
 import polars as pl
 
 from trustrec.data.dataset import Dataset
-from trustrec.evaluation.papers.findings import shown, verdict
-from trustrec.evaluation.papers.hcf_published import METHODS
 from trustrec.io.ids import Id
 from trustrec.reports.page import Block, Page, Plot, Section, TableBlock
+from trustrec.reports.papers.claims import shown, verdict
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-VALUES = ("paper", "ours", "user_mean", "self_trust", "self_trust_user_mean")
 _LEGEND = {
     "paper": "paper",
     "ours": "ours",
@@ -126,7 +124,7 @@ def _draw_items(rows: pl.DataFrame, metric: str, axes: "Axes") -> None:
     means = rows.filter(metric=metric, method="h-cf")["user_mean"]
     wide = wide.with_columns(means).sort("h-cf")
     places = np.arange(1, wide.height + 1)
-    for method in METHODS:
+    for method in rows["method"].unique(maintain_order=True):
         axes.plot(places, wide[method], ".-" if method == "h-cf" else ".", label=method)
     axes.plot(places, wide["user_mean"], "_", color="black", label="user-mean")
     axes.set_yscale("symlog", linthresh=2, linscale=2)
@@ -139,7 +137,9 @@ def _draw_means(rows: pl.DataFrame, axes: "Axes") -> None:
     for place, metric in enumerate(("mae", "rmse")):
         chosen = rows.filter(metric=metric)
         values = [*chosen["ours"], chosen["user_mean"][-1]]
-        for at, (name, value) in enumerate(zip([*METHODS, "user-mean"], values, strict=True)):
+        for at, (name, value) in enumerate(
+            zip([*chosen["method"], "user-mean"], values, strict=True)
+        ):
             label = None if place else name
             bars = axes.bar(place + (at - 2.5) / 7, value, 1 / 7.5, color=f"C{at}", label=label)
             axes.bar_label(bars, fmt="%.2f")

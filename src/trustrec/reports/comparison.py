@@ -1,0 +1,143 @@
+"""The report of a comparison: the verdict first, then what it rests on."""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import Any, NamedTuple
+
+import polars as pl
+
+from trustrec.reports.page import Block, Page, Plot, Section, TableBlock
+from trustrec.reports.plots import draw_bars, draw_intervals, height
+from trustrec.reports.record import record_section, subtitle
+
+_INTERVALS = "Intervals are 95% bootstrap intervals over users."
+_GRAPHS = {"real": "real graph", "none": "no graph", "shuffled": "shuffled graph"}
+
+
+class Comparison(NamedTuple):
+    """What a comparison found, as tables and text."""
+
+    plan: str
+    method: str
+    """A paragraph on how the figures were made."""
+    metric: str
+    """The column of `table` that `low` and `high` bound."""
+    metric_title: str
+    higher_is_better: bool
+    n: int
+    findings: Sequence[Block]
+    table: pl.DataFrame
+    """A row for each slice and model. An ablation has the column `graph` too."""
+    brief: pl.DataFrame
+    """`table` without its intervals."""
+    slices: Mapping[str, str]
+    """What each slice of `table` holds, `all` first."""
+    attacks: pl.DataFrame | None
+    timings: pl.DataFrame
+    most_rated: pl.DataFrame
+    record: dict[str, Any]
+
+    @property
+    def ablated(self) -> bool:
+        return "graph" in self.table.columns
+
+
+def comparison_page(found: Comparison) -> Page:
+    sections = [Section("Verdict", found.findings)]
+    if found.ablated:
+        sections.append(_trust(found))
+    sections += [_accuracy(found), _slices(found)]
+    if found.attacks is not None:
+        sections.append(_attacks(found.attacks, found.n))
+    timings = TableBlock(found.timings, "Seconds, over all splits", digits=2)
+    most_rated = TableBlock(found.most_rated, "The most popular items in the data")
+    sections.append(record_section(found.record, timings, most_rated))
+    title = "Does trust help?" if found.ablated else "Model comparison"
+    return Page(title, subtitle(found.plan, found.record), sections)
+
+
+def _accuracy(found: Comparison) -> Section:
+    overall = found.table.filter(slice="all")
+    rows = overall["model"].to_list()
+    if found.ablated:
+        rows = [f"{model}, {_GRAPHS[graph]}" for model, graph in overall["model", "graph"].rows()]
+    direction = f"{found.metric_title}: {'higher' if found.higher_is_better else 'lower'} is better"
+    series = {"": overall[found.metric, "low", "high"]}
+    draw = partial(draw_intervals, rows=rows, series=series, label=direction)
+    blocks: list[Block] = [
+        found.method,
+        TableBlock(found.brief.filter(slice="all").drop("slice")),
+        Plot(f"All test data. {_INTERVALS}", draw, height(len(rows))),
+    ]
+    if len(rows) > 1 and not found.ablated:
+        caption = (
+            f"The gain in {found.metric_title} over {rows[0]}, on the same users. "
+            "A paired interval can exclude 0 even where the intervals above overlap."
+        )
+        blocks.append(TableBlock(overall[1:]["model", "gain", "gain_low", "gain_high"], caption))
+    return Section("Accuracy", blocks)
+
+
+def _trust(found: Comparison) -> Section:
+    blocks: list[Block] = [
+        "Each model ran with the real graph, with none, and with a shuffle in which everyone keeps "
+        "their number of links. Trust helps only where both intervals lie above 0. The verdict "
+        "rests on all test data; the slices show where a gain comes from."
+    ]
+    label = f"improvement in {found.metric_title}"
+    # The table holds each control's gain on the real graph, and the plot shows the reverse.
+    reverse = -pl.col("gain", "gain_high", "gain_low")
+    for controls in found.table.filter(pl.col("graph") != "real").partition_by("model"):
+        model = controls["model"][0]
+        if not controls.filter(slice="all")["gain"].abs().sum():
+            blocks.append(f"{model} scores the same with any graph, or with none.")
+            continue
+        none, shuffled = (controls.filter(graph=graph) for graph in ("none", "shuffled"))
+        series = {
+            "over no graph": none.select(reverse),
+            "over a shuffled graph": shuffled.select(reverse),
+        }
+        rows = [f"{part} ({outcome})" for part, outcome in none["slice", "verdict"].rows()]
+        draw = partial(draw_intervals, rows=rows, series=series, label=label, zero=True)
+        caption = f"What {model} gains from the real graph. {_INTERVALS}"
+        blocks.append(Plot(caption, draw, height(len(rows), 2)))
+    return Section("Trust", blocks)
+
+
+def _slices(found: Comparison) -> Section:
+    parts = list(found.slices)
+    real = found.table.filter(graph="real") if found.ablated else found.table
+    series = {
+        one["model"][0]: one[found.metric, "low", "high"] for one in real.partition_by("model")
+    }
+    draw = partial(draw_intervals, rows=parts, series=series, label=found.metric_title)
+    blocks: list[Block] = [Plot(f"By slice. {_INTERVALS}", draw, height(len(parts), len(series)))]
+    for part in parts[1:]:
+        table = found.brief.filter(slice=part).drop("slice")
+        blocks.append(TableBlock(table, f"{part}: {found.slices[part]}"))
+    return Section("Slices", blocks)
+
+
+def _attacks(attacks: pl.DataFrame, n: int) -> Section:
+    blocks: list[Block] = [
+        f"On a copy of the data, {attacks['fakes'][0]:,} fake accounts rate up to "
+        f"{attacks['targets'].max()!s} target items as high (push) or as low (nuke) as they can, "
+        "and rate popular items as real users do. They have no links (none); or trust each other "
+        "and a few real users (clique); or are also trusted by a few real users (trusted)."
+    ]
+    measures = {
+        "shift": "change in the targets' predicted ratings",
+        "extra_listed": f"change in the share of users with a target in their top {n}",
+    }
+    campaigns = attacks.select("attack", "links").unique(maintain_order=True).rows()
+    rows = [f"{attack}, {links}" for attack, links in campaigns]
+    by_model = attacks.partition_by("model")
+    for column, label in measures.items():
+        if attacks[column].null_count() < attacks.height:
+            series = {one["model"][0]: one[column].to_numpy() for one in by_model}
+            draw = partial(draw_bars, rows=rows, series=series, label=label)
+            caption = f"The {label}. Nearer to 0 is better."
+            blocks.append(Plot(caption, draw, height(len(rows), len(series))))
+    return Section(
+        "Fake accounts", [*blocks, TableBlock(attacks.drop("fakes", "targets"), digits=3)]
+    )

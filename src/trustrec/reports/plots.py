@@ -1,0 +1,52 @@
+"""Plots with a row for each case and a mark for each series."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import polars as pl
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+def height(rows: int, series: int = 1) -> float:
+    return 0.7 + rows * (0.2 + 0.12 * series)
+
+
+def _lanes(axes: "Axes", rows: Sequence[str], series: int, label: str) -> Any:
+    """Label the rows, top down, and return the height of each series' mark in each."""
+    axes.set_yticks(range(len(rows)), rows)
+    axes.set(ylim=(len(rows) - 0.5, -0.5), xlabel=label)
+    axes.grid(False, axis="y")
+    axes.tick_params(axis="y", length=0)
+    for row in range(1, len(rows), 2):
+        axes.axhspan(row - 0.5, row + 0.5, color="#f5f7fa", zorder=0)
+    return np.arange(len(rows)) + (np.arange(series)[:, None] - (series - 1) / 2) * 0.75 / series
+
+
+def draw_intervals(
+    axes: "Axes",
+    rows: Sequence[str],
+    series: dict[str, pl.DataFrame],
+    label: str,
+    zero: bool = False,
+) -> None:
+    """Each of `series` has three columns: the values, and the two ends of their intervals."""
+    lanes = _lanes(axes, rows, len(series), label)
+    for lane, (name, intervals) in zip(lanes, series.items(), strict=True):
+        value, low, high = intervals.to_numpy().T
+        (dots,) = axes.plot(value, lane, "o", markersize=5, label=name)
+        axes.hlines(lane, low, high, color=dots.get_color(), linewidth=1.6)
+    if zero:
+        axes.axvline(0, color="#5b6775", linewidth=1)
+    if len(series) > 1:
+        axes.legend(loc="upper left", bbox_to_anchor=(1, 1))
+
+
+def draw_bars(axes: "Axes", rows: Sequence[str], series: dict[str, Any], label: str) -> None:
+    lanes = _lanes(axes, rows, len(series), label)
+    for lane, (name, values) in zip(lanes, series.items(), strict=True):
+        axes.barh(lane, values, 0.7 / len(series), label=name)
+    axes.axvline(0, color="#5b6775", linewidth=1)
+    axes.legend(loc="upper left", bbox_to_anchor=(1, 1))

@@ -1,0 +1,28 @@
+"""The parts of a page that say what was run, and on which data."""
+
+from typing import Any
+
+import polars as pl
+
+from trustrec.reports.page import Block, Section, TableBlock
+
+
+def subtitle(plan: str, record: dict[str, Any]) -> str:
+    sizes = (f"{record['data'][name]:,} {name}" for name in ("users", "items", "ratings", "links"))
+    return f"{plan}. {', '.join(sizes)}."
+
+
+def record_section(record: dict[str, Any], *more: Block) -> Section:
+    """What is needed to repeat the run."""
+    rows = []
+    for name, value in record.items():
+        inner = value if isinstance(value, dict) else {"": value}
+        rows += [(f"{name} {key}".strip(), _spelled(one)) for key, one in inner.items()]
+    table = pl.DataFrame(rows, ["what", "value"], orient="row")
+    return Section("Record", [*more, TableBlock(table, "What is needed to repeat this run")])
+
+
+def _spelled(value: object) -> str:
+    if isinstance(value, dict):
+        return ", ".join(f"{name}={one}" for name, one in value.items())
+    return str(value)
