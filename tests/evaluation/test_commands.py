@@ -82,7 +82,7 @@ def test_a_class_of_your_own_and_every_export(cli, files, small, tmp_path, home)
         (["--model", "mine.py:Level:height=2"], "Cannot create Level"),
         (["--model", "mine.py:Level", "--task", "ranking"], "needs a method recommend"),
         (["--test", "ratings.csv"], "also in the training data"),
-        (["--report", "nowhere/page.html"], "folder that exists"),
+        (["--report", "nowhere/page.html"], "no folder nowhere"),
         (["-o", "table.txt"], ".csv, .json or .parquet"),
     ],
 )

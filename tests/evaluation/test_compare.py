@@ -97,7 +97,7 @@ def test_a_notebook_shows_labels_as_text(small):
         ({"fold": 3}, "Did you mean 'folds'"),
         ({"folds": 1}, "folds must be a whole number"),
         ({"protocol": "holdout", "test_share": 1.5}, "between 0 and 1"),
-        ({"test_share": 0.3}, "only to the protocols holdout and time"),
+        ({"test_share": 0.3}, "only to the protocols holdout, time and replay"),
         ({"n": 5}, "only to the task ranking"),
         ({"protocol": "time"}, "needs dated ratings"),
         ({"protocol": "holdout", "test": [(1, 1, 1)]}, "either a test set or a protocol"),

@@ -40,9 +40,12 @@ def _option(about: str, metavar: str | None = None, *names: str) -> Any:
 
 
 Task = Annotated[
-    Literal["rating", "ranking"] | None, _option("By default rating, or ranking for counts.")
+    Literal["rating", "ranking"] | None,
+    _option("By default rating, or ranking for counts and in replay."),
 ]
-TestShare = Annotated[float | None, _option("The share that holdout and time test: 0.2.", "SHARE")]
+TestShare = Annotated[
+    float | None, _option("The share that holdout, time and replay test: 0.2.", "SHARE")
+]
 TestFile = Annotated[str | None, _option("Your own test ratings, in place of a protocol.", "FILE")]
 ListLength = Annotated[int | None, _option("The length of a list: 10.", "N", "-n")]
 Relevant = Annotated[
@@ -50,6 +53,8 @@ Relevant = Annotated[
     _option("The test ratings that a list should find. By default, the scale's top quarter."),
 ]
 MaxUsers = Annotated[int | None, _option("Score the lists of only N users in each split.", "N")]
+Visits = Annotated[int | None, _option("The most visits that replay scores: 8000.", "N")]
+Fits = Annotated[int | None, _option("How many times replay fits each model: 8.", "N")]
 Seed = Annotated[int, typer.Option(metavar="N", help="Fixes splits, samples and intervals.")]
 
 
@@ -71,7 +76,8 @@ def evaluate(
     ] = None,
     task: Task = None,
     protocol: Annotated[
-        Literal["kfold", "holdout", "loo", "time"] | None, _option("How to split: kfold.")
+        Literal["kfold", "holdout", "loo", "time", "replay"] | None,
+        _option("How to split: kfold. For lists on dated ratings, use replay."),
     ] = None,
     folds: Annotated[int | None, _option("The number of folds: 5.", "N")] = None,
     test_share: TestShare = None,
@@ -79,6 +85,8 @@ def evaluate(
     n: ListLength = None,
     relevant: Relevant = None,
     max_users: MaxUsers = None,
+    visits: Visits = None,
+    fits: Fits = None,
     seed: Seed = 0,
     ablate_trust: Annotated[
         bool,
@@ -115,7 +123,13 @@ def evaluate(
     dataset = reading.load(data)
     options: dict[str, Any] = {"task": task, "protocol": protocol, "folds": folds, "seed": seed}
     options |= {"test_share": test_share, "test": _test_set(reading, test, dataset)}
-    options |= {"n": n, "relevant": relevant, "max_users": max_users}
+    options |= {
+        "n": n,
+        "relevant": relevant,
+        "max_users": max_users,
+        "visits": visits,
+        "fits": fits,
+    }
     if export_splits is not None:
         for text in tr.export_splits(dataset, export_splits, **options):
             note(text)
@@ -125,8 +139,9 @@ def evaluate(
         ):
             return
     if not compared:
-        baseline = "popular" if Plan.of(dataset, **options).ranks else "bias"
-        compared = [DEFAULT_MODEL] if ablate_trust else [DEFAULT_MODEL, baseline]
+        plan, compared = Plan.of(dataset, **options), [DEFAULT_MODEL]
+        if not (ablate_trust or plan.replays):  # those bring baselines of their own
+            compared.append("popular" if plan.ranks else "bias")
     options |= {"ablate_trust": ablate_trust, "fake_accounts": fake_accounts}
     with nullcontext() if ray is None else on_ray(ray) as runner:
         result = tr.evaluate(compared, dataset, runner=runner, **options)
@@ -168,13 +183,15 @@ def tune(
     trials: Annotated[int, typer.Option(metavar="N", help="How many settings to try.")] = 30,
     task: Task = None,
     protocol: Annotated[
-        Literal["holdout", "time"] | None, _option("How to split: holdout.")
+        Literal["holdout", "time", "replay"] | None, _option("How to split: holdout.")
     ] = None,
     test_share: TestShare = None,
     test: TestFile = None,
     n: ListLength = None,
     relevant: Relevant = None,
     max_users: MaxUsers = None,
+    visits: Visits = None,
+    fits: Fits = None,
     seed: Seed = 0,
     report: ReportOption = None,
     output: OutputOption = None,
@@ -203,12 +220,15 @@ def tune(
         n=n,
         relevant=relevant,
         max_users=max_users,
+        visits=visits,
+        fits=fits,
         seed=seed,
     )
     if report is not None:
         result.report(report)
         note(f"Wrote the report to {report}.")
-    note(fill(str(result.conclusion), 100))
+    for conclusion in result.conclusions:
+        note(fill(str(conclusion), 100))
     if form is not Format.TABLE or output is not None:
         emit(result.to_frame("polars"), form, output)
     if form is Format.TABLE:

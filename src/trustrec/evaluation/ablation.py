@@ -8,27 +8,31 @@ import numpy as np
 from trustrec.data.dataset import Dataset
 from trustrec.data.rows import NO_ENTRIES, Entries, pair_keys
 from trustrec.evaluation.bootstrap import Interval
+from trustrec.evaluation.replay import Replay
 from trustrec.evaluation.scoring import Scoreboard, Trial
 from trustrec.evaluation.splits import Split
-from trustrec.support.arrays import Offsets
+from trustrec.support.arrays import Floats, Offsets
 
 _ROUNDS = 8  # each round offers every link one swap
 
 
-def shuffled(links: Entries, seed: int = 0) -> Entries:
+def shuffled(links: Entries, seed: int = 0, cuts: Floats = NO_ENTRIES.time) -> Entries:
     """The links with trustees swapped at random, and no self-link or repeat.
 
     Everyone keeps their number of links out and in, of trust and of distrust. A graph in which
-    every link is mutual stays so.
+    every link is mutual stays so. No dated link swaps with one across any of the times `cuts`.
     """
     rng = np.random.default_rng([seed, _ROUNDS])
     mutual = _is_mutual(links)
     links = links.take(links.row < links.column if mutual else np.ones(links.size, bool))
+    period = np.searchsorted(cuts, links.time, "right") if links.dated else np.zeros(links.size)
+    signs = links.value > 0, links.value < 0
+    pools = [np.flatnonzero(sign & (period == one)) for one in np.unique(period) for sign in signs]
     for _ in range(_ROUNDS):
         if mutual:  # either end of a mutual link may be the one that moves
             turned = rng.random(links.size) < 0.5
             links.row[turned], links.column[turned] = links.column[turned], links.row[turned]
-        _swap_trustees(links, mutual, rng)
+        _swap_trustees(links, pools, mutual, rng)
     return links.followed_by(links.flipped()) if mutual else links
 
 
@@ -38,14 +42,16 @@ def _is_mutual(links: Entries) -> bool:
     return all(np.array_equal(links[part], back[part]) for part in range(3))
 
 
-def _swap_trustees(links: Entries, mutual: bool, rng: np.random.Generator) -> None:
+def _swap_trustees(
+    links: Entries, pools: list[Offsets], mutual: bool, rng: np.random.Generator
+) -> None:
     def keys(entries: Entries) -> Offsets:
         forward = pair_keys(entries)
         return np.minimum(forward, pair_keys(entries.flipped())) if mutual else forward
 
     partner = np.arange(links.size)
-    for same_sign in (links.value > 0, links.value < 0):
-        drawn = rng.permutation(np.flatnonzero(same_sign))
+    for pool in pools:
+        drawn = rng.permutation(pool)
         one, other = drawn[: len(drawn) // 2 * 2].reshape(2, -1)
         partner[one], partner[other] = other, one
     proposed = links._replace(column=links.column[partner])
@@ -55,11 +61,24 @@ def _swap_trustees(links: Entries, mutual: bool, rng: np.random.Generator) -> No
     np.copyto(links.column, proposed.column, where=free & free[partner])
 
 
-def controls(split: Split, seed: int) -> Iterator[tuple[str, Split]]:
-    """The same split without its graph, and with the graph shuffled."""
-    train = split.train
-    yield "none", split._replace(train=train.replace(links=NO_ENTRIES))
-    yield "shuffled", split._replace(train=train.replace(links=shuffled(train.links, seed)))
+def controls(test: Split | Replay, seed: int) -> Iterator[tuple[str, Split | Replay]]:
+    """The same test without its graph, and with the graph shuffled."""
+    if isinstance(test, Replay):
+        yield "none", test.with_links(NO_ENTRIES)
+        yield "shuffled", test.with_links(_shuffled_in_time(test, seed))
+        return
+    train = test.train
+    yield "none", test._replace(train=train.replace(links=NO_ENTRIES))
+    yield "shuffled", test._replace(train=train.replace(links=shuffled(train.links, seed)))
+
+
+def _shuffled_in_time(replay: Replay, seed: int) -> Entries:
+    """At each fit, everyone has as many links as they really had. None comes before its users."""
+    links = shuffled(replay.timeline.data.links, seed, replay.fit_days)
+    if not links.dated:
+        return links
+    arrivals = replay.timeline.arrivals()
+    return links._replace(time=np.max([links.time, arrivals[links.row], arrivals[links.column]], 0))
 
 
 class Verdict(NamedTuple):
@@ -108,9 +127,9 @@ def caveat(data: Dataset, protocol: str) -> str:
             "The links have no dates, so any gain may be overstated: "
             "some may have been made after the ratings that they help to predict."
         )
-    if protocol != "time":
+    if protocol not in ("time", "replay"):
         return (
             "This split ignores the links' dates, so any gain may be overstated. "
-            "Check it with a split by time."
+            "Check it with a split by time, or a replay."
         )
     return ""

@@ -26,9 +26,13 @@ class Interval(NamedTuple):
     high: float
 
     def __str__(self) -> str:
+        return self.spelled(4)
+
+    def spelled(self, digits: int, unit: str = "") -> str:
+        value, low, high = (f"{one:.{digits}f}" for one in self)
         if np.isnan(self.low):
-            return f"{self.value:.4f} (too few users for an interval)"
-        return f"{self.value:.4f} (95% interval {self.low:.4f} to {self.high:.4f})"
+            return f"{value}{unit} (too few users for an interval)"
+        return f"{value}{unit} (95% interval {low} to {high})"
 
 
 class Resampled(NamedTuple):
@@ -40,6 +44,11 @@ class Resampled(NamedTuple):
     def minus(self, other: "Resampled", sign: int = 1) -> "Resampled":
         gaps = self.resamples - other.resamples
         return Resampled(sign * (self.value - other.value) + 0.0, sign * gaps + 0.0)
+
+    def over(self, other: "Resampled") -> "Resampled":
+        """The paired ratio. It is NaN where `other` is 0."""
+        resamples = self.resamples / np.where(other.resamples, other.resamples, np.nan)
+        return Resampled(self.value / (other.value or np.nan), resamples)
 
     @property
     def interval(self) -> Interval:

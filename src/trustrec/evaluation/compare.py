@@ -1,16 +1,20 @@
 """Compare models on equal terms."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
 from trustrec.batch.runner import Runner
 from trustrec.data.dataset import Dataset
 from trustrec.errors import InputError
-from trustrec.evaluation import ablation, attacks
+from trustrec.evaluation import ablation, attacks, trending
+from trustrec.evaluation.adapters.base import Adapter
 from trustrec.evaluation.adapters.choosing import adapt
 from trustrec.evaluation.plan import Plan
+from trustrec.evaluation.replay import Replay
 from trustrec.evaluation.results import Evaluation
 from trustrec.evaluation.scoring import Scoreboard
+from trustrec.evaluation.splits import Split
 from trustrec.support.progress import track
 
 _HOLDOUT_SUFFICES = 200_000  # with more ratings, an ablation need not fit 15 times for a verdict
@@ -27,6 +31,8 @@ def evaluate(
 ) -> Evaluation:
     """Fit copies of `models` on splits of `data`, and score them on what was held out.
 
+    With `protocol="replay"`, lists are asked for day by day, and set beside those of trending.
+
     Args:
         models: One, a list, or a dict by label, of: models, their names, objects of your own with
             `fit` and `predict` or `recommend`, and `Predictions`.
@@ -34,8 +40,8 @@ def evaluate(
         ablate_trust: Also run each model with no graph and with a shuffled one, for a verdict.
         fake_accounts: Also measure how far simulated campaigns move each model.
         runner: Where fitted models do their batch work.
-        options: `task`, `protocol`, `folds`, `test_share`, `test`, `n`, `relevant`, `max_users`
-            and `seed`, as in `Plan`.
+        options: `task`, `protocol`, `folds`, `test_share`, `test`, `n`, `relevant`, `max_users`,
+            `visits`, `fits` and `seed`, as in `Plan`.
 
     Example:
         >>> result = tr.evaluate(["h-cf", "bias"], data, protocol="holdout")
@@ -52,14 +58,34 @@ def evaluate(
         attacks.require_learners(adapters)
     if ablate_trust and not data.link_count:
         raise InputError("The data has no trust links to take away. Add them with --trust FILE.")
-    board = Scoreboard(plan)
-    for fold, split in enumerate(track(plan.splits(data), "Splits", plan.split_count), 1):
-        board.score(adapters, split, fold)
-        if ablate_trust:
-            for graph, control in track(ablation.controls(split, plan.seed + fold), "Controls", 2):
-                board.score(adapters, control, fold, graph)
-    board.require_scores()
-    result = Evaluation(data, board, adapters)
+    if plan.replays and runner is not None:
+        raise InputError("Replay asks a model that changes every day, so it cannot run on Ray.")
+    result = compare(adapters, data, plan, plan.tests(data), ablate_trust=ablate_trust)
     if fake_accounts:
         result.attacks = attacks.fake_accounts(adapters, data, n=plan.n, seed=plan.seed)
+    return result
+
+
+def compare(
+    adapters: list[Adapter],
+    data: Dataset,
+    plan: Plan,
+    tests: Iterable[Split | Replay],
+    *,
+    ablate_trust: bool = False,
+) -> Evaluation:
+    """Score adapters on the tests of a plan that they are known to suit."""
+    board = Scoreboard(plan)
+    result = Evaluation(data, board, list(adapters))
+    for fold, test in enumerate(track(tests, "Splits", plan.split_count), 1):
+        board.score(adapters, test, fold)
+        if ablate_trust:
+            for graph, control in track(ablation.controls(test, plan.seed + fold), "Controls", 2):
+                board.score(adapters, control, fold, graph)
+        if isinstance(test, Replay) and test.wanted.size:
+            result.baseline = trending.given_among(adapters)
+            if result.baseline is None:
+                result.baseline, result.hindsight = trending.score_best(board, test), True
+                result.adapters.append(result.baseline)
+    board.require_scores()
     return result

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from trustrec.evaluation.metrics import errors
+from trustrec.evaluation.replay import Replay
 from trustrec.evaluation.splits import Split
 from trustrec.models.base import Model, by_index
 from trustrec.models.baselines import Bias
@@ -22,9 +23,9 @@ _MOST_EXPLAINED = 10_000
 _FAMILY = (hcf.HybridCF, hcf.ImprovedCF, hcf.TraditionalCF, hcf.RTCF, hcf.FPCC)
 
 
-def of(model: Model, split: Split, seed: int) -> Curves | None:
-    """Both tables, for a model of the h-CF family on ratings."""
-    if not isinstance(model, _FAMILY) or split.train.implicit:
+def of(model: Model, split: Split | Replay, seed: int) -> Curves | None:
+    """Both tables, for a model of the h-CF family on a split of ratings."""
+    if not isinstance(model, _FAMILY) or isinstance(split, Replay) or split.train.implicit:
         return None
     threshold = model.settings["threshold"]
     return Curves(by_threshold(model, split), by_references(model, split, seed), threshold)

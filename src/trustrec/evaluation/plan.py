@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import partial
 from numbers import Integral
 from typing import Any
 
@@ -12,16 +13,24 @@ from trustrec.data.rows import Entries
 from trustrec.errors import InputError, unknown
 from trustrec.evaluation import splits
 from trustrec.evaluation.metrics import RANKING_METRICS, RATING_METRICS, Metric
+from trustrec.evaluation.replay import Replay, replay
 from trustrec.evaluation.splits import Split
 from trustrec.support.arrays import Floats
 from trustrec.support.forks import require_polars_threads
 
 _CHOICES = {
     "task": ("rating", "ranking"),
-    "protocol": ("kfold", "holdout", "loo", "time", "supplied"),
+    "protocol": ("kfold", "holdout", "loo", "time", "replay", "supplied"),
     "relevant": ("liked", "all", "graded"),
 }
-_RANGES = {"folds": (2, 100), "n": (1, 1000), "max_users": (1, 2**31), "seed": (0, 2**32 - 1)}
+_RANGES = {
+    "folds": (2, 100),
+    "n": (1, 1000),
+    "max_users": (1, 2**31),
+    "visits": (1, 2**31),
+    "fits": (1, 1000),
+    "seed": (0, 2**32 - 1),
+}
 
 
 @dataclass(frozen=True)
@@ -29,15 +38,17 @@ class Plan:
     """The options that `evaluate`, `tune` and `export_splits` share.
 
     Args:
-        task: "rating" or "ranking". By default ranking for implicit data, and else rating.
-        protocol: "kfold" (the default), "holdout", "loo" or "time".
+        task: "rating" or "ranking". By default rating, but ranking in replay and for counts.
+        protocol: "kfold" (the default), "holdout", "loo", "time" or "replay".
         folds: The number of folds of "kfold".
-        test_share: The share of ratings that "holdout" and "time" test.
+        test_share: The share of ratings that "holdout", "time" and "replay" test.
         test: A test set of your own, in place of a protocol.
         n: The length of a list.
         relevant: Which test ratings a list should find: the "liked" ones, in the top quarter of
             the scale; "all"; or "graded", which is all with the rating as NDCG's gain.
         max_users: Score the lists of a sample of this many users in each split.
+        visits: The most visits that "replay" scores.
+        fits: How many times "replay" fits each model.
         seed: Fixes the splits, samples, shuffles and intervals.
     """
 
@@ -49,6 +60,8 @@ class Plan:
     n: int = 10
     relevant: str = "liked"
     max_users: int | None = None
+    visits: int = 8_000
+    fits: int = 8
     seed: int = 0
 
     @classmethod
@@ -60,7 +73,8 @@ class Plan:
         for name in options.keys() - cls.__dataclass_fields__.keys():
             raise unknown("option", name, cls.__dataclass_fields__)
         given = {name: value for name, value in options.items() if value is not None}
-        given.setdefault("task", "ranking" if data.implicit else "rating")
+        only_lists = data.implicit or given.get("protocol") == "replay"
+        given.setdefault("task", "ranking" if only_lists else "rating")
         given.setdefault("protocol", "supplied" if "test" in given else "kfold")
         if not isinstance(given.get("test", data), Dataset):
             given["test"] = Dataset(given["test"], implicit=data.implicit)
@@ -91,13 +105,24 @@ class Plan:
                     f"{name} must be a whole number from {low} to {high:,}, not {value!r}."
                 )
         if (self.test is None) == (self.protocol == "supplied"):
-            raise InputError("Give either a test set or a protocol: kfold, holdout, loo or time.")
+            raise InputError(
+                "Give either a test set or a protocol: kfold, holdout, loo, time or replay."
+            )
+        if self.replays and not self.ranks:
+            raise InputError(
+                "Replay tests lists. For rating errors in time order, use the protocol time."
+            )
 
     def _conditional_options(self) -> dict[str, tuple[bool, str]]:
         return {
             "folds": (self.protocol == "kfold", "the protocol kfold"),
-            "test_share": (self.protocol in ("holdout", "time"), "the protocols holdout and time"),
-            **dict.fromkeys(("n", "relevant", "max_users"), (self.ranks, "the task ranking")),
+            "test_share": (
+                self.protocol in ("holdout", "time", "replay"),
+                "the protocols holdout, time and replay",
+            ),
+            **dict.fromkeys(("n", "relevant"), (self.ranks, "the task ranking")),
+            "max_users": (self.ranks and not self.replays, "the task ranking, outside replay"),
+            **dict.fromkeys(("visits", "fits"), (self.replays, "the protocol replay")),
         }
 
     @property
@@ -110,6 +135,10 @@ class Plan:
     @property
     def ranks(self) -> bool:
         return self.task == "ranking"
+
+    @property
+    def replays(self) -> bool:
+        return self.protocol == "replay"
 
     @property
     def metrics(self) -> dict[str, Metric]:
@@ -133,7 +162,15 @@ class Plan:
     def split_count(self) -> int:
         return self.folds if self.protocol == "kfold" else 1
 
+    def tests(self, data: Dataset) -> Iterable[Split | Replay]:
+        """What the models are scored on."""
+        if not self.replays:
+            return self.splits(data)
+        sizes = {"visits": self.visits, "fits": self.fits, "seed": self.seed}
+        return [replay(data, partial(self._gains, data), test_share=self.test_share, **sizes)]
+
     def splits(self, data: Dataset) -> Iterable[Split]:
+        """The tests of every protocol but replay, which has no fixed training set."""
         if self.test is not None:
             return [splits.supplied(data, self.test)]
         if self.protocol == "kfold":
@@ -172,8 +209,16 @@ class Plan:
                 "a model answered from its own evidence, and the covered errors are over those "
                 "alone."
             )
+        lists = (
+            f"Each user's top {self.n} is drawn from all items not among their training ratings."
+        )
+        if self.replays:
+            lists = (
+                f"A visit is a user's day with a relevant rating. It gets a top {self.n} from a "
+                "model that is trained on everything before that day, and on nothing later."
+            )
         return (
-            f"Each user's top {self.n} is drawn from all items not among their training ratings. "
+            f"{lists} "
             "Count is the number of lists, coverage the share of places filled from the model's "
             "own evidence, and catalogue the share of items that appear in some list."
         )
@@ -184,6 +229,7 @@ class Plan:
             "holdout": f"a random {self.test_share:.0%} held out",
             "loo": "one rating of each user held out" if self.ranks else "leave-one-out",
             "time": f"the latest {self.test_share:.0%} held out",
+            "replay": f"the latest {self.test_share:.0%} replayed day by day",
             "supplied": "a supplied test set",
         }[self.protocol]
         return f"{f'Top-{self.n} lists' if self.ranks else 'Rating prediction'}, {protocol}"

@@ -98,6 +98,8 @@ def export_splits(data: Dataset, folder: str | os.PathLike[str], **options: Any)
 
 
 def check_export(plan: Plan, folder: Path) -> None:
+    if plan.replays:
+        raise InputError("Replay has a split for each day: export the protocol time.")
     if plan.protocol == "loo" and not plan.ranks:
         raise InputError("Leave-one-out has a split for each rating: export kfold or holdout.")
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):

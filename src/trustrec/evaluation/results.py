@@ -10,12 +10,14 @@ import numpy as np
 import polars as pl
 
 from trustrec.data.dataset import Dataset
-from trustrec.evaluation import ablation
+from trustrec.errors import InputError
+from trustrec.evaluation import ablation, trending
 from trustrec.evaluation.adapters.base import Adapter
 from trustrec.evaluation.plan import Plan
 from trustrec.evaluation.record import most_rated, record
 from trustrec.evaluation.scoring import Scoreboard, Trial
 from trustrec.evaluation.slices import SLICES
+from trustrec.evaluation.timeline import date_of
 from trustrec.io.frames import Frame, from_polars
 from trustrec.reports.comparison import Comparison, comparison_page
 from trustrec.reports.page import Callout, shown_whole
@@ -29,6 +31,10 @@ class Evaluation:
     board: Scoreboard
     adapters: list[Adapter]
     attacks: pl.DataFrame | None = None
+    baseline: Adapter | None = None
+    """In a replay, the trending model among `adapters`."""
+    hindsight: bool = False
+    """The baseline's half-life was chosen on the test."""
 
     @property
     def plan(self) -> Plan:
@@ -36,7 +42,11 @@ class Evaluation:
 
     @property
     def ablated(self) -> bool:
-        return any(trial.graph != "real" for trial in self.board.tallies)
+        return bool(self._ablated_models)
+
+    @property
+    def _ablated_models(self) -> list[str]:
+        return [trial.model for trial in self.trials if trial.graph == "none"]
 
     @property
     def trials(self) -> list[Trial]:
@@ -49,6 +59,7 @@ class Evaluation:
 
         `low` and `high` bound the headline metric. `gain`, with its own bounds, is the paired
         improvement on the first model; in an ablation, on the same model with the real graph.
+        In a replay, `ratio` is NDCG as a multiple of trending's.
         """
         return self.to_frame()
 
@@ -71,7 +82,10 @@ class Evaluation:
         row["gain"], row["gain_low"], row["gain_high"] = (
             [np.nan] * 3 if trial == reference else gain
         )
-        if self.ablated:
+        if self.baseline is not None:
+            ratio = self.board.ratio(trial, Trial(self.baseline.label), part).interval
+            row["ratio"], row["ratio_low"], row["ratio_high"] = ratio
+        if trial.model in self._ablated_models:
             row["verdict"] = ablation.verdict(self.board, trial.model, part).outcome
         return row
 
@@ -81,9 +95,7 @@ class Evaluation:
     @property
     def brief(self) -> pl.DataFrame:
         """The table without its intervals, to fit a screen."""
-        return self._table.drop(
-            "low", "high", "gain", "gain_low", "gain_high", "verdict", strict=False
-        )
+        return self._table.select(pl.exclude("^(.+_)?(low|high)$", "gain", "verdict"))
 
     def per_user(self, library: str | None = None) -> Frame:
         """Each tested user's metrics under each model, pooled over the splits."""
@@ -100,6 +112,19 @@ class Evaluation:
                 }
             )
             frames.append(frame.fill_nan(None))
+        return from_polars(pl.concat(frames), library or self.data.library)
+
+    def over_time(self, library: str | None = None) -> Frame:
+        """In a replay, the metrics of the visits from each fit to the next. `since` is its date."""
+        if not self.plan.replays:
+            raise InputError("Only the protocol replay has results over time.")
+        frames = []
+        for trial in self.trials:
+            sums = self.board.tallies[trial].by_step
+            columns = {**self._named(trial), "since": list(map(date_of, self.board.fit_days))}
+            columns["count"] = sums["count"].astype(np.int64)
+            columns |= {name: metric.of(sums) for name, metric in self.plan.metrics.items()}
+            frames.append(pl.DataFrame(columns).filter(pl.col("count") > 0))
         return from_polars(pl.concat(frames), library or self.data.library)
 
     def timings(self, library: str | None = None) -> Frame:
@@ -125,8 +150,7 @@ class Evaluation:
     @property
     def verdicts(self) -> list[ablation.Verdict]:
         """Whether trust helps each model. Empty without an ablation."""
-        adapters = self.adapters if self.ablated else []
-        return [ablation.verdict(self.board, adapter.label) for adapter in adapters]
+        return [ablation.verdict(self.board, model) for model in self._ablated_models]
 
     @property
     def notes(self) -> list[str]:
@@ -137,14 +161,47 @@ class Evaluation:
             for what, count in adapter.incidents.items()
             if count
         ]
-        if self.plan.protocol == "time" and self.data.link_count and not self.data.links.dated:
+        plan, data = self.plan, self.data
+        if plan.protocol in ("time", "replay") and data.link_count and not data.links.dated:
             notes.append("The links have no dates, so all of them were used in training.")
+        if self.hindsight:
+            notes.append(trending.HINDSIGHT)
+        if plan.ranks and not plan.replays and data.ratings.dated:
+            notes.append(
+                "These ratings have dates, so replay is the test that counts: --protocol replay "
+                "asks for lists day by day, as a site does."
+            )
         return notes
 
     @property
     def conclusions(self) -> list[Callout]:
-        """The verdicts on trust; or, without an ablation, which model is best."""
-        return [self._on_trust(verdict) for verdict in self.verdicts] or [self._winner()]
+        """The verdicts on trust, or else the best model; then each one against trending."""
+        against = self.against_trending
+        if self.ablated:
+            return [*map(self._on_trust, self.verdicts), *against]
+        return against if len(against) == 1 else [self._winner(), *against]
+
+    @property
+    def against_trending(self) -> list[Callout]:
+        """In a replay, each model's ratio to the baseline."""
+        if self.baseline is None:
+            return []
+        others = (one.label for one in self.adapters if one is not self.baseline)
+        return [self._against(Trial(label), Trial(self.baseline.label)) for label in others]
+
+    def _against(self, trial: Trial, baseline: Trial) -> Callout:
+        board = self.board
+        own, other = (board.headline(one).value for one in (trial, baseline))
+        text = (
+            f"Its {self.plan.headline_title} is {own:.4f}, against {other:.4f} for {baseline.model}"
+        )
+        if other:
+            text += f": {board.ratio(trial, baseline).interval.spelled(2, ' times as much')}"
+        gain = board.gain(trial, baseline).interval
+        outcome = "is not clearly ahead of or behind"
+        if gain.low > 0 or gain.high < 0:
+            outcome = "is ahead of" if gain.low > 0 else "is behind"
+        return Callout(f"{trial.model} {outcome} trending", f"{text}.", gain.low > 0)
 
     def _on_trust(self, verdict: ablation.Verdict) -> Callout:
         sentences = [verdict.evidence]
@@ -184,6 +241,7 @@ class Evaluation:
             table=self._table,
             brief=self.brief,
             slices={part: SLICES[part] for part in self.board.slices},
+            over_time=self.over_time("polars") if plan.replays else None,
             attacks=self.attacks,
             timings=self.timings("polars"),
             most_rated=most_rated(self.data),

@@ -1,4 +1,4 @@
-"""Fit models on splits, and add up what they score by slice and by user."""
+"""Fit models on splits, and add up what they score by slice, by user and over time."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -7,15 +7,18 @@ from typing import NamedTuple
 
 import numpy as np
 
+from trustrec.data.dataset import Dataset
 from trustrec.data.rows import Entries
 from trustrec.errors import InputError
 from trustrec.evaluation.adapters.base import Adapter, Ranked, Rated
+from trustrec.evaluation.adapters.sites import joined, open_site
 from trustrec.evaluation.bootstrap import Bootstrap, Resampled
 from trustrec.evaluation.metrics import Sums, error_terms, list_places, list_terms
 from trustrec.evaluation.plan import Plan
+from trustrec.evaluation.replay import Replay
 from trustrec.evaluation.slices import SLICES, slices
 from trustrec.evaluation.splits import Split
-from trustrec.support.arrays import Array, Flags
+from trustrec.support.arrays import Array, Flags, Indices
 
 
 class Trial(NamedTuple):
@@ -34,7 +37,13 @@ class Tally:
         """For each slice, the sums of each of the bootstrap's groups of users."""
         self.catalogue: dict[str, list[float]] = defaultdict(list)
         """For each slice and split, the share of all items that appear in its users' lists."""
+        self.by_step: Sums = {}
+        """In a replay, the sums of the visits after each fit."""
         self.fit_seconds = self.test_seconds = 0.0
+
+    def add_seconds(self, fitting: float, in_all: float) -> None:
+        self.fit_seconds += fitting
+        self.test_seconds += in_all - fitting
 
 
 class Scoreboard:
@@ -42,48 +51,84 @@ class Scoreboard:
         self.plan = plan
         self.tallies: dict[Trial, Tally] = defaultdict(Tally)
 
-    def score(self, adapters: list[Adapter], split: Split, fold: int, graph: str = "real") -> None:
-        if not self.tallies:
-            self.users = split.train.users
-            self._bootstrap = Bootstrap(len(self.users), self.plan.seed)
+    def score(
+        self, adapters: list[Adapter], test: Split | Replay, fold: int, graph: str = "real"
+    ) -> None:
+        trials = {Trial(adapter.label, graph): adapter for adapter in adapters}
+        if isinstance(test, Split):
+            self._score_split(trials, test, fold)
+        elif test.wanted.size:
+            for trial, adapter in trials.items():
+                site, started = open_site(adapter, test), perf_counter()
+                lists = joined([site.rank(users, self.plan.n) for users in site.days()])
+                self.add_visits(trial, test, lists)
+                self.tallies[trial].add_seconds(site.fit_seconds, perf_counter() - started)
+
+    def _score_split(self, trials: dict[Trial, Adapter], split: Split, fold: int) -> None:
         tested = self.plan.scored(split)
         if not tested.size:
             return
-        members = {name: chosen for name, chosen in slices(split, tested).items() if chosen.any()}
-        for adapter in adapters:
-            self._try(
-                adapter, split, fold, tested, members, self.tallies[Trial(adapter.label, graph)]
-            )
-
-    def _try(
-        self,
-        adapter: Adapter,
-        split: Split,
-        fold: int,
-        tested: Entries,
-        members: dict[str, Flags],
-        tally: Tally,
-    ) -> None:
-        started = perf_counter()
-        fitted = adapter.fitted(split, fold)
-        tally.fit_seconds += perf_counter() - started
-        started = perf_counter()
-        if self.plan.ranks:
-            users = np.unique(tested.row)
-            lists = fitted.rank(users, self.plan.n)
-            scores = _list_scores(lists, users, tested, members, self.plan.n)
-        else:
-            scores = _errors(fitted.rate(tested.row, tested.column), tested, members)
-        tally.test_seconds += perf_counter() - started
-        for name, owners, terms in scores:
-            groups = self._bootstrap.group_of[owners]
-            _add(tally.by_group[name], terms, groups, self._bootstrap.groups)
-            if name == "all":
-                _add(tally.by_user, terms, owners, len(self.users))
+        members = slices(split, tested)
+        for trial, adapter in trials.items():
+            tally, started = self._tally(trial, split.train), perf_counter()
+            fitted = adapter.fitted(split, fold)
+            fitting = perf_counter() - started
             if self.plan.ranks:
-                listed = lists.item[np.searchsorted(users, owners)]
-                distinct = np.count_nonzero(np.bincount(listed[listed >= 0]))
-                tally.catalogue[name].append(float(distinct / len(split.train.items)))
+                users, row = np.unique(tested.row, return_inverse=True)
+                lists = fitted.rank(users, self.plan.n)
+                tally.add_seconds(fitting, perf_counter() - started)
+                wanted = tested._replace(row=row.astype(np.int32))
+                self._add_lists(tally, lists, users, wanted, members)
+            else:
+                rated = fitted.rate(tested.row, tested.column)
+                tally.add_seconds(fitting, perf_counter() - started)
+                self._add_errors(tally, rated, tested, members)
+
+    def add_visits(self, trial: Trial, replay: Replay, lists: Ranked) -> None:
+        """Score a list for each visit of a replay."""
+        tally = self._tally(trial, replay.timeline.data)
+        terms = self._add_lists(tally, lists, replay.user, replay.wanted, replay.members)
+        self.fit_days = replay.fit_days
+        _add(tally.by_step, terms["all"], replay.step, len(replay.fit_days))
+
+    def _tally(self, trial: Trial, data: Dataset) -> Tally:
+        if not self.tallies:
+            self.users, self._item_count = data.users, len(data.items)
+            self._bootstrap = Bootstrap(len(self.users), self.plan.seed)
+        return self.tallies[trial]
+
+    def _add_errors(
+        self, tally: Tally, rated: Rated, tested: Entries, members: dict[str, Flags]
+    ) -> None:
+        for name, chosen in _not_empty(members):
+            at = slice(None) if name == "all" else np.flatnonzero(chosen)
+            terms = error_terms(rated.rating[at], tested.value[at], rated.covered[at])
+            self._add_slice(tally, name, tested.row[at], terms)
+
+    def _add_lists(
+        self,
+        tally: Tally,
+        lists: Ranked,
+        users: Indices,
+        wanted: Entries,
+        members: dict[str, Flags],
+    ) -> dict[str, Sums]:
+        """The rows of `wanted` are positions in `lists` and `users`. Returns each slice's terms."""
+        n, found = self.plan.n, {}
+        places = list_places(wanted, np.arange(len(users), dtype=np.int32), lists.item)
+        for name, chosen in _not_empty(members):
+            rows, terms = list_terms(wanted.row[chosen], wanted.value[chosen], places[chosen], n)
+            found[name] = {**terms, "covered": lists.own[rows] / n}
+            self._add_slice(tally, name, users[rows], found[name])
+            listed = lists.item[rows]
+            distinct = np.count_nonzero(np.bincount(listed[listed >= 0]))
+            tally.catalogue[name].append(float(distinct / self._item_count))
+        return found
+
+    def _add_slice(self, tally: Tally, name: str, users: Array, terms: Sums) -> None:
+        _add(tally.by_group[name], terms, self._bootstrap.group_of[users], self._bootstrap.groups)
+        if name == "all":
+            _add(tally.by_user, terms, users, len(self.users))
 
     def require_scores(self) -> None:
         if not self.tallies:
@@ -114,28 +159,13 @@ class Scoreboard:
         """By how much `trial` is the better one in the headline metric."""
         return self.headline(trial, part).minus(self.headline(over, part), self.plan.better)
 
-
-Scores = Iterator[tuple[str, Array, Sums]]
-"""For each slice: its name, and the user and the terms of each rating or list in it."""
-
-
-def _errors(rated: Rated, tested: Entries, members: dict[str, Flags]) -> Scores:
-    for name, chosen in members.items():
-        at = slice(None) if name == "all" else np.flatnonzero(chosen)
-        yield (
-            name,
-            tested.row[at],
-            error_terms(rated.rating[at], tested.value[at], rated.covered[at]),
-        )
+    def ratio(self, trial: Trial, over: Trial, part: str = "all") -> Resampled:
+        """The headline metric of `trial`, as a multiple of that of `over`."""
+        return self.headline(trial, part).over(self.headline(over, part))
 
 
-def _list_scores(
-    lists: Ranked, users: Array, wanted: Entries, members: dict[str, Flags], n: int
-) -> Scores:
-    places = list_places(wanted, users, lists.item)
-    for name, chosen in members.items():
-        owners, terms = list_terms(wanted.row[chosen], wanted.value[chosen], places[chosen], n)
-        yield name, owners, {**terms, "covered": lists.own[np.searchsorted(users, owners)] / n}
+def _not_empty(members: dict[str, Flags]) -> Iterator[tuple[str, Flags]]:
+    return ((name, chosen) for name, chosen in members.items() if chosen.any())
 
 
 def _add(sums: Sums, terms: Sums, keys: Array, size: int) -> None:

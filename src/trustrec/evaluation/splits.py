@@ -38,13 +38,13 @@ def kfold(data: Dataset, folds: int = 5, seed: int = 0) -> Iterator[Split]:
 
 def holdout(data: Dataset, test_share: float = 0.2, seed: int = 0) -> Split:
     """A random share of the ratings for testing."""
-    tested = _test_size(data.rating_count, test_share)
+    tested = held_out_count(data.rating_count, test_share)
     return _testing(data, np.random.default_rng(seed).permutation(data.rating_count) < tested)
 
 
 def leave_each_out(data: Dataset) -> Split:
     """Every rating, predicted from all the others."""
-    _test_size(data.rating_count, 0.5)
+    held_out_count(data.rating_count, 0.5)
     return Split(data, data.ratings, leave_out=True)
 
 
@@ -63,13 +63,8 @@ def by_time(data: Dataset, test_share: float = 0.2) -> Split:
 
     A pair rated on both sides of the cut keeps its earlier rating, and is not tested.
     """
-    events = data.history if data.history.size else data.ratings
-    if not events.dated:
-        raise InputError(
-            "A split by time needs dated ratings. Name the time column, as in "
-            "--columns user=1,item=2,rating=3,time=4, or choose another protocol."
-        )
-    past = events.size - _test_size(events.size, test_share)
+    events = dated_events(data, "A split by time")
+    past = events.size - held_out_count(events.size, test_share)
     later = events.time[events.time > events.time.min()]
     if not len(later):
         raise InputError("Every rating has the same time, so there is no split by time.")
@@ -82,6 +77,17 @@ def by_time(data: Dataset, test_share: float = 0.2) -> Split:
     future = events.take(events.time >= cut)
     future = tidy(future, len(data.users), len(data.items), add_up=data.implicit)
     return Split(train, future.take(positions(train.ratings, pair_keys(future)) < 0))
+
+
+def dated_events(data: Dataset, purpose: str) -> Entries:
+    """Every rating as it was given, before repeats were merged."""
+    events = data.history if data.history.size else data.ratings
+    if not events.dated:
+        raise InputError(
+            f"{purpose} needs dated ratings. Name the time column, as in "
+            "--columns user=1,item=2,rating=3,time=4, or choose another protocol."
+        )
+    return events
 
 
 def supplied(train: Dataset, test: Dataset) -> Split:
@@ -115,7 +121,7 @@ def _testing(data: Dataset, tested: Flags) -> Split:
     return Split(train, ratings.take(np.flatnonzero(tested)))
 
 
-def _test_size(total: int, share: float) -> int:
+def held_out_count(total: int, share: float) -> int:
     if not 0 < share < 1:
         raise InputError(f"The test share must lie between 0 and 1, not {share}.")
     if total < 2:

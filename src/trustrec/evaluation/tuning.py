@@ -14,7 +14,9 @@ from trustrec.errors import InputError, require
 from trustrec.evaluation import curves
 from trustrec.evaluation.adapters.base import ModelAdapter
 from trustrec.evaluation.adapters.choosing import adapt
+from trustrec.evaluation.compare import compare
 from trustrec.evaluation.plan import Plan
+from trustrec.evaluation.replay import Replay
 from trustrec.evaluation.results import Evaluation
 from trustrec.evaluation.scoring import Scoreboard, Trial
 from trustrec.evaluation.splits import Split
@@ -42,7 +44,7 @@ class Tuning:
     searched: list[str]
     history: pl.DataFrame
     """Each distinct trial in the order tried, the defaults first."""
-    validation: Split
+    validation: Split | Replay
     test: Evaluation
     """The defaults and the tuned settings, on ratings that the search never saw."""
 
@@ -77,6 +79,11 @@ class Tuning:
             return Callout(f"{self.spec} beats the defaults", text, good=True)
         return Callout(f"{self.spec} won the search, but is not clearly better", text)
 
+    @property
+    def conclusions(self) -> list[Callout]:
+        """`conclusion`; then, in a replay, how the winner does against trending."""
+        return [self.conclusion, *self.test.against_trending[-1:]]
+
     def report(self, path: str | os.PathLike[str]) -> None:
         """Write one self-contained HTML page. For h-CF, it has the paper's two curves."""
         test, plan = self.test, self.test.plan
@@ -86,7 +93,7 @@ class Tuning:
             plan=str(plan),
             metric=plan.headline,
             metric_title=plan.headline_title,
-            findings=[self.conclusion],
+            findings=self.conclusions,
             test=test.brief.filter(slice="all").drop("slice"),
             trials=self.to_frame("polars"),
             searched={name: _spacing(self.start.declared[name]) for name in self.searched},
@@ -96,11 +103,12 @@ class Tuning:
         tuning_page(found).save(path)
 
     def __repr__(self) -> str:
-        return str(self.conclusion)
+        return "\n".join(map(str, self.conclusions))
 
     def _repr_html_(self) -> str:
         with shown_whole():
-            return self.conclusion._repr_html_() + str(self.to_frame("polars")[:10]._repr_html_())
+            shown = (*self.conclusions, self.to_frame("polars")[:10])
+            return "".join(one._repr_html_() for one in shown)
 
 
 def tune(
@@ -118,7 +126,7 @@ def tune(
         data: The ratings and links. The search never sees the part that is tested.
         trials: How many settings to try. The first is the defaults.
         fixed: The names of more settings to leave alone.
-        options: Those of `evaluate`, with the protocol "holdout" (the default) or "time".
+        options: Those of `evaluate`, with the protocol "holdout" (the default), "time" or "replay".
 
     Example:
         >>> tuning = tr.tune("h-cf", data, trials=2, fixed=["max_hops"])
@@ -135,19 +143,17 @@ def tune(
         options["protocol"] = options.get("protocol") or "holdout"
     plan = Plan.of(data, **options)
     if plan.protocol in ("kfold", "loo"):
-        raise InputError(f"Tuning takes the protocol holdout or time, not {plan.protocol}.")
-    (outer,) = plan.splits(data)
+        raise InputError(f"Tuning takes the protocol holdout, time or replay, not {plan.protocol}.")
+    (outer,) = plan.tests(data)
     inner_plan = plan if plan.test is None else replace(plan, protocol="holdout", test=None)
-    (validation,) = inner_plan.splits(outer.train)
+    (validation,) = inner_plan.tests(outer.train)
 
     history = _search(start, space, trials, inner_plan, validation)
     best = history.row((history[plan.headline] * plan.better).arg_max() or 0, named=True)
     tuned = start.with_settings(**{name: best[name] for name in space})
     changed = {"tuned": tuned} if tuned.settings != start.settings else {}
-    adapters, board = adapt({"defaults": start, **changed}), Scoreboard(plan)
-    board.score(adapters, outer, 1)
-    board.require_scores()
-    return Tuning(start, tuned, list(space), history, validation, Evaluation(data, board, adapters))
+    test = compare(adapt({"defaults": start, **changed}), data, plan, [outer])
+    return Tuning(start, tuned, list(space), history, validation, test)
 
 
 def _search_space(model: Model, fixed: set[str]) -> dict[str, Setting]:
@@ -163,7 +169,7 @@ def _search_space(model: Model, fixed: set[str]) -> dict[str, Setting]:
 
 
 def _search(
-    start: Model, space: dict[str, Setting], trials: int, plan: Plan, validation: Split
+    start: Model, space: dict[str, Setting], trials: int, plan: Plan, validation: Split | Replay
 ) -> pl.DataFrame:
     tried: dict[tuple[Any, ...], dict[str, Any]] = {}
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import polars as pl
 
 from trustrec.reports.page import Block, Page, Plot, Section, TableBlock
-from trustrec.reports.plots import draw_bars, draw_intervals, height
+from trustrec.reports.plots import draw_bars, draw_intervals, draw_lines, height
 from trustrec.reports.record import record_section, subtitle
 
 _INTERVALS = "Intervals are 95% bootstrap intervals over users."
@@ -32,6 +32,8 @@ class Comparison(NamedTuple):
     """`table` without its intervals."""
     slices: Mapping[str, str]
     """What each slice of `table` holds, `all` first."""
+    over_time: pl.DataFrame | None
+    """Of a replay: a row for each model and fit, whose date is `since`."""
     attacks: pl.DataFrame | None
     timings: pl.DataFrame
     most_rated: pl.DataFrame
@@ -46,7 +48,10 @@ def comparison_page(found: Comparison) -> Page:
     sections = [Section("Verdict", found.findings)]
     if found.ablated:
         sections.append(_trust(found))
-    sections += [_accuracy(found), _slices(found)]
+    sections.append(_accuracy(found))
+    if found.over_time is not None:
+        sections.append(_over_time(found, found.over_time))
+    sections.append(_slices(found))
     if found.attacks is not None:
         sections.append(_attacks(found.attacks, found.n))
     timings = TableBlock(found.timings, "Seconds, over all splits", digits=2)
@@ -76,6 +81,18 @@ def _accuracy(found: Comparison) -> Section:
         )
         blocks.append(TableBlock(overall[1:]["model", "gain", "gain_low", "gain_high"], caption))
     return Section("Accuracy", blocks)
+
+
+def _over_time(found: Comparison, steps: pl.DataFrame) -> Section:
+    steps = steps.filter(graph="real") if found.ablated else steps
+    by_model = steps.partition_by("model")
+    series = {one["model"][0]: one[found.metric] for one in by_model}
+    points = [f"{since}\n{count:,} visits" for since, count in by_model[0]["since", "count"].rows()]
+    draw = partial(draw_lines, points=points, series=series, label=found.metric_title)
+    caption = f"{found.metric_title} of the visits from each fit to the next, by the fit's date"
+    ratios = found.table.filter(slice="all").select(pl.col("^(model|graph|ratio.*)$"))
+    about = f"{found.metric_title} as a multiple of trending's, with its paired 95% interval"
+    return Section("Beside trending", [Plot(caption, draw), TableBlock(ratios, about, digits=2)])
 
 
 def _trust(found: Comparison) -> Section:

@@ -1,4 +1,4 @@
-"""Plots with a row for each case and a mark for each series."""
+"""Plots that set a few series side by side: as intervals, bars or lines."""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
@@ -8,6 +8,8 @@ import polars as pl
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+_MOST_LABELS = 8
 
 
 def height(rows: int, series: int = 1) -> float:
@@ -42,6 +44,16 @@ def draw_intervals(
         axes.axvline(0, color="#5b6775", linewidth=1)
     if len(series) > 1:
         axes.legend(loc="upper left", bbox_to_anchor=(1, 1))
+
+
+def draw_lines(axes: "Axes", points: Sequence[str], series: dict[str, Any], label: str) -> None:
+    """Points are evenly spaced, and only as many are labelled as there is room for."""
+    for name, values in series.items():
+        axes.plot(values, "o-", markersize=4, label=name)
+    every = -(-len(points) // _MOST_LABELS)
+    axes.set_xticks(range(0, len(points), every), points[::every])
+    axes.set(ylabel=label, ylim=(0, None))
+    axes.legend(ncols=3, loc="lower left", bbox_to_anchor=(0, 1))
 
 
 def draw_bars(axes: "Axes", rows: Sequence[str], series: dict[str, Any], label: str) -> None:

@@ -47,6 +47,11 @@ class Adapter:
 
     def check(self, plan: Plan) -> None:
         """Refuse a plan that cannot be followed, before any work is done."""
+        if plan.replays and not self.learns:
+            raise InputError(
+                f"{self.label} holds finished predictions, which cannot be asked day by day. "
+                "Give replay a class of your own, or score them with the protocol time."
+            )
         if plan.protocol == "loo" and not plan.ranks and not self.leaves_one_out:
             raise InputError(
                 f"{self.label} would need a refit for every rating, so it has no leave-one-out. "
@@ -94,11 +99,15 @@ class ModelAdapter(Adapter):
         return Rated(answers.rating, answers.covered)
 
     def rank(self, users: Indices, n: int) -> Ranked:
-        lists = self.runner.top_n(self.model, users, n)
-        filled = np.arange(lists.item.shape[1]) < lists.filled[:, None]
-        own = lists.own * self.model.data.tables.knows(users)  # as the column `source` has it
-        own = lists.filled if self.model.name == "popular" else own
-        return Ranked(np.where(filled, lists.item, -1), own)
+        return ranked(self.model, users, n, self.runner)
+
+
+def ranked(model: Model, users: Indices, n: int, runner: Runner) -> Ranked:
+    lists = runner.top_n(model, users, n)
+    filled = np.arange(lists.item.shape[1]) < lists.filled[:, None]
+    own = lists.own * model.data.tables.knows(users)  # as the column `source` has it
+    own = lists.filled if model.name == "popular" else own
+    return Ranked(np.where(filled, lists.item, -1), own)
 
 
 def assignments(settings: dict[str, Any]) -> list[str]:

@@ -7,16 +7,17 @@ every model gets, and counts as not covered. A missing list scores 0.
 import copy
 import hashlib
 import os
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import polars as pl
 
+from trustrec.data.dataset import Dataset
 from trustrec.data.rows import NO_ENTRIES, Entries, pair_keys
 from trustrec.errors import InputError
 from trustrec.evaluation.adapters.base import Adapter, Ranked, Rated
 from trustrec.evaluation.plan import Plan
-from trustrec.evaluation.splits import positions
+from trustrec.evaluation.splits import Split, positions
 from trustrec.io.columns import read_table
 from trustrec.io.frames import Frame, from_polars, library_of, to_polars, to_series
 from trustrec.io.layouts import PAIRS, Layout, Role
@@ -202,6 +203,12 @@ class CustomAdapter(_IdAdapter):
     def _fit(self, fold: int) -> None:
         self.model = copy.deepcopy(self.model)
         self.model.fit(self.split.train)
+
+    def fitted_to(self, shown: Dataset, indexed: Dataset) -> Self:
+        """A copy that knows only `shown`, and is asked in the indices of `indexed`."""
+        ready = self.fitted(Split(shown, NO_ENTRIES))
+        ready.split = Split(indexed, NO_ENTRIES)
+        return ready
 
     def rate(self, users: Indices, items: Indices) -> Rated:
         train = self.split.train
