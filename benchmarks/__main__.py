@@ -7,7 +7,18 @@ from pathlib import Path
 
 from benchmarks import report, results, runner
 
-SUITES = ("prepare", "load", "models", "quality", "interfaces", "http", "scale", "ablation", "huge")
+SUITES = (
+    "prepare",
+    "load",
+    "models",
+    "quality",
+    "replay",
+    "interfaces",
+    "http",
+    "scale",
+    "ablation",
+    "huge",
+)
 DEFAULT_STEPS = [*SUITES[:-2], "report"]
 
 

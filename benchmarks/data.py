@@ -1,8 +1,11 @@
 """Data sets by name, and the text files made from them. Whatever is generated is kept on disk.
 
-A name is that of a public set, or one of `SIZES`, followed by `-10x`, `-hubs` or both.
+A name is that of a public set, one of `DERIVED`, or one of `SIZES` followed by `-10x`, `-hubs` or
+both.
 """
 
+import lzma
+import os
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
@@ -22,6 +25,17 @@ SIZES = {  # users, items, ratings, links
     "ten-million": (740_000, 2_100_000, 10_000_000, 0),
     "fifty-million": (2_000_000, 6_000_000, 50_000_000, 20_000_000),
 }
+DERIVED = {  # each is a folder of TABLE.csv.xz files in $TRUSTREC_DATA, converted from this source
+    "douban-book": "DGRec (Song et al., WSDM 2019), by way of jbnu-dslab/DGRec-pytorch on GitHub",
+    "epinions-periods": "Tang, Gao, Liu and Das Sarma (KDD 2012), by way of "
+    "shashankg7/Trust-Inference and pinkeshbadjatiya/trust-inference-API on GitHub",
+    **dict.fromkeys(
+        ("pulse-douban", "pulse-epinions"),
+        "PULSE (Choi et al., WWW 2026): cdy9777/PULSE and yimutianyang/KDD24-GBSR on GitHub",
+    ),
+}
+_PERIOD = 30 * 86_400  # periods are only numbered, so their length is our choice
+_FIRST_PERIOD = 10**9
 SEPARATORS = {"txt": " ", "csv": ","}
 _SPARE = 1.5  # the generator merges repeated draws, so it is asked for more than is kept
 
@@ -34,7 +48,25 @@ def tiny() -> tr.Dataset:
 def dataset(name: str) -> tr.Dataset:
     if name in tr.datasets.NAMES:
         return tr.datasets.load(name)
+    if name in DERIVED:
+        fixed_split = name.startswith("pulse-")
+        ratings = derived_table(name, "train" if fixed_split else "ratings")
+        return tr.Dataset(ratings, derived_table(name, "trust"), implicit=fixed_split)
     return tr.load(stored(name)).data
+
+
+def is_present(name: str) -> bool:
+    """A derived set is never downloaded or generated."""
+    root = os.environ.get("TRUSTREC_DATA")
+    return name not in DERIVED or bool(root and Path(root, name).is_dir())
+
+
+def derived_table(name: str, table: str) -> pl.DataFrame:
+    packed = Path(os.environ["TRUSTREC_DATA"], name, f"{table}.csv.xz").read_bytes()
+    rows = pl.read_csv(lzma.decompress(packed))
+    if "period" in rows.columns:
+        rows = rows.with_columns(time=_FIRST_PERIOD + _PERIOD * pl.col("period"))
+    return rows.drop("period", "category", strict=False)
 
 
 def stored(name: str) -> Path:

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks import ratios
+from benchmarks.data import DERIVED
 from benchmarks.results import Results, Row
 
 _UNTIMED = ("kernels", "files")
@@ -49,6 +50,8 @@ def sections(results: Results) -> Iterator[tuple[str, Iterable[Row]]]:
             for subject, row in subjects.items()
         ]
         yield f"Figures: {task}", rows
+    used = [name for name in DERIVED if any(key.data == name for key in results)]
+    yield "Sources of the derived sets", [{"data": name, "source": DERIVED[name]} for name in used]
 
 
 def publish(results: Results, picture: Path) -> None:

@@ -6,6 +6,7 @@ import pytest
 import trustrec as tr
 from benchmarks import accuracy, contenders, data, ratios, report, results
 from benchmarks.results import Key
+from benchmarks.suites import replay
 from benchmarks.suites.quality import climb
 from trustrec.data.synthetic import community
 from trustrec.evaluation import splits
@@ -91,6 +92,12 @@ def test_recent_popularity_prefers_new_items_and_skips_seen_ones():
     recent = contenders.Popularity(train, days=7)
     recent.fit()
     assert recent.rank(np.array([3, 4]))[:, :2].tolist() == [[0, 1], [12, 1]]
+
+
+def test_a_derived_set_is_skipped_by_name_where_it_is_absent(tmp_path, monkeypatch, capsys):
+    monkeypatch.setenv("TRUSTREC_DATA", str(tmp_path))
+    assert not list(replay.plan("douban-book"))
+    assert "DGRec" in capsys.readouterr().out
 
 
 def test_hubs_reach_everyone():
