@@ -215,7 +215,7 @@ class Plan:
         if self.replays:
             lists = (
                 f"A visit is a user's day with a relevant rating. It gets a top {self.n} from a "
-                "model that is trained on everything before that day, and on nothing later."
+                "model that holds everything before that day, and nothing later."
             )
         return (
             f"{lists} "

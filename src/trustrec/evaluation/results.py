@@ -164,6 +164,8 @@ class Evaluation:
         plan, data = self.plan, self.data
         if plan.protocol in ("time", "replay") and data.link_count and not data.links.dated:
             notes.append("The links have no dates, so all of them were used in training.")
+        if plan.replays and data.history.size:
+            notes.append("Where a pair was rated more than once, replay kept its first rating.")
         if self.hindsight:
             notes.append(trending.HINDSIGHT)
         if plan.ranks and not plan.replays and data.ratings.dated:

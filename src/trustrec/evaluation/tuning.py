@@ -81,8 +81,9 @@ class Tuning:
 
     @property
     def conclusions(self) -> list[Callout]:
-        """`conclusion`; then, in a replay, how the winner does against trending."""
-        return [self.conclusion, *self.test.against_trending[-1:]]
+        """`conclusion`; then, in a replay of another model, the winner against trending."""
+        against = self.test.against_trending if self.test.hindsight else []
+        return [self.conclusion, *against[-1:]]
 
     def report(self, path: str | os.PathLike[str]) -> None:
         """Write one self-contained HTML page. For h-CF, it has the paper's two curves."""
