@@ -67,7 +67,8 @@ def _trust(result: Evaluation, name: str, part: str) -> Row:
     for one in controls:
         row[one["graph"]] = one["ndcg"]
         if one["gain_low"] is not None:
-            row[f"gain on {one['graph']}"] = f"{-one['gain_high']:+.4f} to {-one['gain_low']:+.4f}"
+            low, high = -one["gain_high"], -one["gain_low"]
+            row[f"gain on {one['graph']}"] = f"{low:+z.4f} to {high:+z.4f}"
     return row | {"verdict": real["verdict"]}
 
 

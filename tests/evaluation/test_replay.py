@@ -258,12 +258,13 @@ def test_a_seed_fixes_the_sample_of_visits(data):
 
 
 def test_tuning_replays_the_part_before_the_test(data):
-    tuning = tr.tune("trending", data, trials=3, protocol="replay", fits=1)
+    tuning = tr.tune("h-cf", data, trials=3, protocol="replay", fits=1)
     start = fit_days(1)[0]
     past = dataset(before(firsts(), start), before(LINKS, start))
-    inner = tr.evaluate("trending", past, protocol="replay", fits=1)
+    inner = tr.evaluate("h-cf", past, protocol="replay", fits=1)
     assert tuning.history["ndcg"][0] == inner["ndcg"][0]
     assert tuning.test["count"][0] == sum(map(len, visits().values()))
+    assert tuning.conclusions[-1].headline.startswith(f"{tuning.spec} is ")
 
 
 def test_other_tests_of_lists_point_to_replay_where_there_are_dates(data, small):

@@ -85,7 +85,7 @@ def compare(
         if isinstance(test, Replay) and test.wanted.size:
             result.baseline = trending.given_among(adapters)
             if result.baseline is None:
-                result.baseline, result.hindsight = trending.score_best(board, test), True
-                result.adapters.append(result.baseline)
+                result.adapters.append(best := trending.score_best(board, test))
+                result.baseline, result.hindsight = best.label, True
     board.require_scores()
     return result

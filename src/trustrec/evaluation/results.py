@@ -31,8 +31,8 @@ class Evaluation:
     board: Scoreboard
     adapters: list[Adapter]
     attacks: pl.DataFrame | None = None
-    baseline: Adapter | None = None
-    """In a replay, the trending model among `adapters`."""
+    baseline: str | None = None
+    """In a replay, the label of the trending model among `adapters`."""
     hindsight: bool = False
     """The baseline's half-life was chosen on the test."""
 
@@ -83,7 +83,7 @@ class Evaluation:
             [np.nan] * 3 if trial == reference else gain
         )
         if self.baseline is not None:
-            ratio = self.board.ratio(trial, Trial(self.baseline.label), part).interval
+            ratio = self.board.ratio(trial, Trial(self.baseline), part).interval
             row["ratio"], row["ratio_low"], row["ratio_high"] = ratio
         if trial.model in self._ablated_models:
             row["verdict"] = ablation.verdict(self.board, trial.model, part).outcome
@@ -178,21 +178,15 @@ class Evaluation:
     @property
     def conclusions(self) -> list[Callout]:
         """The verdicts on trust, or else the best model; then each one against trending."""
-        against = self.against_trending
+        others = [one.label for one in self.adapters if one.label != self.baseline]
+        against = [self.against_trending(one, one) for one in others if self.baseline is not None]
         if self.ablated:
             return [*map(self._on_trust, self.verdicts), *against]
         return against if len(against) == 1 else [self._winner(), *against]
 
-    @property
-    def against_trending(self) -> list[Callout]:
-        """In a replay, each model's ratio to the baseline."""
-        if self.baseline is None:
-            return []
-        others = (one.label for one in self.adapters if one is not self.baseline)
-        return [self._against(Trial(label), Trial(self.baseline.label)) for label in others]
-
-    def _against(self, trial: Trial, baseline: Trial) -> Callout:
-        board = self.board
+    def against_trending(self, label: str, name: str) -> Callout:
+        """In a replay, the model `label` against the baseline. The text calls it `name`."""
+        board, trial, baseline = self.board, Trial(label), Trial(self.baseline or label)
         own, other = (board.headline(one).value for one in (trial, baseline))
         text = (
             f"Its {self.plan.headline_title} is {own:.4f}, against {other:.4f} for {baseline.model}"
@@ -203,7 +197,7 @@ class Evaluation:
         outcome = "is not clearly ahead of or behind"
         if gain.low > 0 or gain.high < 0:
             outcome = "is ahead of" if gain.low > 0 else "is behind"
-        return Callout(f"{trial.model} {outcome} trending", f"{text}.", gain.low > 0)
+        return Callout(f"{name} {outcome} trending", f"{text}.", gain.low > 0)
 
     def _on_trust(self, verdict: ablation.Verdict) -> Callout:
         sentences = [verdict.evidence]

@@ -16,10 +16,10 @@ HINDSIGHT = (
 )
 
 
-def given_among(adapters: list[Adapter]) -> Adapter | None:
-    """The first trending model that the caller gave."""
+def given_among(adapters: list[Adapter]) -> str | None:
+    """The label of the first trending model that the caller gave."""
     models = (one for one in adapters if isinstance(one, ModelAdapter))
-    return next((one for one in models if type(one.model) is Trending), None)
+    return next((one.label for one in models if type(one.model) is Trending), None)
 
 
 def score_best(board: Scoreboard, replay: Replay) -> Adapter:

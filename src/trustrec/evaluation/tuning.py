@@ -82,8 +82,10 @@ class Tuning:
     @property
     def conclusions(self) -> list[Callout]:
         """`conclusion`; then, in a replay of another model, the winner against trending."""
-        against = self.test.against_trending if self.test.hindsight else []
-        return [self.conclusion, *against[-1:]]
+        if not self.test.hindsight:
+            return [self.conclusion]
+        winner = "defaults" if self.model.settings == self.start.settings else "tuned"
+        return [self.conclusion, self.test.against_trending(winner, self.spec)]
 
     def report(self, path: str | os.PathLike[str]) -> None:
         """Write one self-contained HTML page. For h-CF, it has the paper's two curves."""
