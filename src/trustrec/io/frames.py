@@ -5,20 +5,25 @@ Questions pass through here, so nothing may need Polars' threads: see `support/f
 
 import sys
 from collections.abc import Iterable, Mapping
-from importlib import import_module
+from contextlib import suppress
+from datetime import UTC, datetime
 from importlib.util import find_spec
+from itertools import islice
 from typing import Any
+from uuid import UUID
 
 import numpy as np
 import polars as pl
 
 from trustrec.errors import InputError
 from trustrec.io.ids import canonical
+from trustrec.support.forks import require_polars_threads
 
 Frame = Any
 """A pandas, Polars or Arrow table; as input, also rows of tuples or a dict of columns."""
 
 LIBRARIES = ("polars", "pandas", "pyarrow")
+_POLARS_UNITS = ("ms", "us", "ns")
 
 
 def library_of(table: object) -> str | None:
@@ -35,49 +40,98 @@ def to_series(values: Iterable[Any], name: str = "") -> pl.Series:
         raise InputError(f"Expected a list of ids, not the single value {values!r}.")
     column: Any = values
     library = library_of(column)
+    # Zones are taken off, leaving UTC, as Polars does not know those such as +05:30.
     if library == "pyarrow":
+        if getattr(column.type, "tz", None):
+            column = column.cast(sys.modules["pyarrow"].timestamp(column.type.unit))
         return pl.Series(name, column)
     if library == "pandas":
         column = sys.modules["pandas"].Series(column)
         if getattr(column.dtype, "tz", None):
             column = column.dt.tz_convert(None)
-        column = column.to_numpy(object, na_value=None) if column.hasnans else column.to_numpy()
+        if column.dtype.kind == "f":
+            return pl.Series(name, column.to_numpy(na_value=np.nan), nan_to_null=True)
+        plain = column.dtype.kind == "M" or not column.hasnans
+        column = column.to_numpy() if plain else column.to_numpy(object, na_value=None)
     if isinstance(column, np.ndarray) and column.dtype != object:
+        if column.dtype.kind in "mM" and np.datetime_data(column.dtype)[0] not in _POLARS_UNITS:
+            column = column.astype(f"{column.dtype.kind}8[us]")
         return pl.Series(name, column)
-    cells = [cell.item() if isinstance(cell, np.number) else cell for cell in column]
-    kinds = set(map(type, cells)) - {type(None)}
-    exact_floats = kinds == {int, float} and all(abs(cell or 0) < 2**53 for cell in cells)
+    cells = list(column)
+    if (kinds := set(map(type, cells)) - {type(None)}) - {str, int, float}:
+        cells = list(map(_plain, cells))
+        kinds = set(map(type, cells)) - {type(None)}
+    if list in kinds:
+        return _lists(cells, name)
+    exact_floats = kinds == {int, float} and not any(abs(cell or 0) >= 2**53 for cell in cells)
     if len(kinds) <= 1 or exact_floats:
-        return pl.Series(name, cells, pl.Float64 if exact_floats else None)
-    spelled = [None if cell is None or cell != cell else canonical(cell) for cell in cells]
+        with suppress(OverflowError, TypeError, pl.exceptions.PolarsError):  # beyond Polars' types
+            return pl.Series(name, cells, pl.Float64 if exact_floats else None)
+    spelled = [None if cell is None or cell != cell else _text(cell) for cell in cells]
     return pl.Series(name, spelled, pl.String)
+
+
+def _plain(cell: Any) -> Any:
+    """A cell as one of Python's own types."""
+    if isinstance(cell, np.datetime64):
+        return cell.astype("M8[us]").item()
+    if isinstance(cell, np.generic):
+        return float(str(cell)) if isinstance(cell, np.float32) else cell.item()
+    if isinstance(cell, datetime) and cell.tzinfo:
+        return cell.astimezone(UTC).replace(tzinfo=None)
+    if isinstance(cell, UUID | bytearray | memoryview):
+        return canonical(cell)
+    return list(cell) if isinstance(cell, tuple | set | frozenset | np.ndarray) else cell
+
+
+def _text(cell: Any) -> str:
+    return str(cell) if isinstance(cell, Mapping) else canonical(cell)
+
+
+def _lists(cells: list[Any], name: str) -> pl.Series:
+    """Cells that hold lists, as lists of one type. A lone value is a list of one."""
+    lists = [cell if isinstance(cell, list) else [] if cell is None else [cell] for cell in cells]
+    flat = to_series([value for one in lists for value in one])
+    values = iter(flat.to_list())
+    return pl.Series(name, [list(islice(values, len(one))) for one in lists], pl.List(flat.dtype))
 
 
 def to_polars(table: Frame) -> pl.DataFrame:
     """Any table as a Polars frame. Unnamed columns are called column_1, column_2 and so on."""
-    library = library_of(table)
-    if library == "polars" and isinstance(table, pl.DataFrame | pl.LazyFrame):
-        return table.collect() if isinstance(table, pl.LazyFrame) else table
-    if library == "pyarrow":
-        return pl.DataFrame([pl.Series(name, table[name]) for name in table.column_names])
-    if isinstance(table, str | bytes) or not isinstance(table, Iterable):
-        raise InputError(f"Expected a table, not {table!r}. For a file, use Dataset.read.")
-    source: Any = table
-    columns: list[tuple[Any, Any]]
-    if isinstance(source, Mapping) or (library == "pandas" and source.ndim == 2):
-        columns = list(source.items())
-    elif isinstance(source, np.ndarray) and source.ndim == 2:
-        columns = list(enumerate(source.T))
-    else:
-        columns = _columns_of_rows(list(source))
+    if isinstance(table, pl.DataFrame):
+        return table
     series = [
         to_series(values, name if isinstance(name, str) else f"column_{place}")
-        for place, (name, values) in enumerate(columns, 1)
+        for place, (name, values) in enumerate(_columns_of(table), 1)
     ]
     try:
         return pl.DataFrame(series)
     except (pl.exceptions.DuplicateError, pl.exceptions.ShapeError) as error:
         raise InputError(f"The columns do not form a table: {error}") from error
+
+
+def _columns_of(table: Frame) -> list[tuple[Any, Any]]:
+    if isinstance(table, Mapping):
+        return list(table.items())
+    if isinstance(table, np.ndarray) and table.ndim == 2:
+        return list(enumerate(np.asarray(table).T))
+    if not isinstance(table, list | tuple):
+        import narwhals as nw  # slow to import, so only for the callers who need it
+
+        try:
+            frame = nw.from_native(table, pass_through=True)
+        except nw.exceptions.DuplicateError as error:
+            raise InputError(f"The columns do not form a table: {error}") from error
+        if isinstance(frame, nw.LazyFrame):
+            require_polars_threads("collect a lazy frame")
+            frame = frame.collect()
+        if isinstance(frame, nw.DataFrame):
+            return [(column.name, column.to_native()) for column in frame.iter_columns()]
+    if hasattr(table, "column_names"):  # Arrow's batches
+        return [(name, table[name]) for name in table.column_names]
+    if isinstance(table, str | bytes) or not isinstance(table, Iterable):
+        raise InputError(f"Expected a table, not {table!r}. For a file, use Dataset.read.")
+    return _columns_of_rows(list(table))
 
 
 def _columns_of_rows(rows: list[Any]) -> list[tuple[Any, Any]]:
@@ -96,9 +150,9 @@ def from_polars(frame: pl.DataFrame, library: str) -> Frame:
     """A result in the caller's library, or in Polars where that one is not installed."""
     if library == "polars" or find_spec(library) is None:
         return frame
-    if library == "pyarrow":
-        return import_module(library).table({column.name: column.to_arrow() for column in frame})
-    import narwhals
+    import narwhals as nw
 
-    columns = {column.name: column.to_numpy() for column in frame}
-    return narwhals.from_dict(columns, backend="pandas").to_native()
+    convert: Any = pl.Series.to_arrow if library == "pyarrow" else pl.Series.to_numpy
+    columns = {column.name: convert(column) for column in frame}
+    backend: Any = library
+    return nw.from_dict(columns, backend=backend).to_native()

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from typing import Any
+from uuid import UUID
 
 import numpy as np
 import polars as pl
@@ -21,7 +22,9 @@ def canonical(value: Id) -> str:
     """The one spelling of an id: 196, 196.0 and "196" give "196", and "007" stays."""
     if type(value) is str and "." not in value:
         return value
-    if isinstance(value, Iterable) and not isinstance(value, str | bytes):
+    if isinstance(value, bytes | bytearray | memoryview):
+        value = _spelled(bytes(value))
+    if isinstance(value, Iterable) and not isinstance(value, str):
         raise InputError(
             f"Expected one id, not a {type(value).__name__}. "
             "To ask about several, use recommend_many or predict_many."
@@ -39,6 +42,14 @@ def canonical(value: Id) -> str:
     return text
 
 
+def _spelled(raw: bytes) -> str:
+    """A binary id as people write it: the text that it holds, a UUID, or else hexadecimal."""
+    text = raw.decode(errors="surrogateescape")  # a byte that is not UTF-8 becomes unprintable
+    if len(raw) == 16 and (not text.isprintable() or UUID(bytes=raw).version in range(1, 9)):
+        return str(UUID(bytes=raw))
+    return text if text.isprintable() else raw.hex()
+
+
 def canonical_series(ids: pl.Series) -> pl.Series:
     """`canonical` for a column: Int64 where that loses nothing, and otherwise text."""
     if ids.dtype.is_nested():
@@ -49,7 +60,7 @@ def canonical_series(ids: pl.Series) -> pl.Series:
         whole = ids.cast(pl.Int64, strict=False)
         if not whole.null_count() and (ids.dtype.is_integer() or (whole == ids).all()):
             return whole
-    if ids.dtype.is_float() or ids.dtype in (pl.Object, pl.Boolean, pl.Binary):
+    if ids.dtype.is_float() or ids.dtype in (pl.Object, pl.Boolean, pl.Binary, pl.Duration):
         text = pl.Series(ids.name, [canonical(value) for value in ids], pl.String)
     else:
         text = ids.cast(pl.String)
@@ -61,7 +72,7 @@ def canonical_series(ids: pl.Series) -> pl.Series:
 def plain_integers(text: pl.Series) -> pl.Series:
     """The integers that spell back to the same text; null elsewhere."""
     whole = text.cast(pl.Int64, strict=False)
-    return whole.zip_with(whole.cast(pl.String) == text, whole.clear(len(whole)))
+    return whole.zip_with(whole.cast(pl.String) == text, pl.Series([None], dtype=pl.Int64))
 
 
 def _respelled(text: pl.Series) -> pl.Series:
