@@ -1,5 +1,6 @@
 """The shapes of requests and answers, from which the OpenAPI document is made."""
 
+import re
 from datetime import datetime
 from typing import Annotated, Any
 
@@ -20,11 +21,24 @@ def _numbers_as_text(value: Any) -> Any:
     return canonical(value) if type(value) in (int, float) else value
 
 
+def _digits_as_date(value: Any) -> Any:
+    """Pydantic would take 20240102 for seconds, which is a day in 1970."""
+    text = str(value).strip() if type(value) in (str, int) else ""
+    if re.fullmatch(r"(19|20)\d{6}(\d{4}|\d{6})?", text):
+        return datetime.strptime(text.ljust(14, "0"), "%Y%m%d%H%M%S")
+    if re.match(r"\d{8}T", text):
+        return datetime.fromisoformat(text)
+    if isinstance(value, str) and re.fullmatch(r"(19|20)\d\d(\d\d)?", text):
+        raise ValueError("give the day too, as in 2024-01-31, or give seconds as a number")
+    return value
+
+
 Text = Annotated[str, Field(min_length=1, max_length=limits.ID_BYTES), AfterValidator(_storable)]
 Id = Annotated[Text, AfterValidator(canonical), BeforeValidator(_numbers_as_text)]
 Number = Annotated[float, Field(strict=True, allow_inf_nan=False)]
 Time = Annotated[
     Number | datetime | None,
+    BeforeValidator(_digits_as_date),
     Field(description="Seconds since 1970, or an ISO 8601 time, which is UTC unless it says so"),
 ]
 ListLength = Annotated[int, Field(ge=1, le=limits.LIST_LENGTH)]
