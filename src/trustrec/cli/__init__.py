@@ -5,6 +5,7 @@ Command modules import the library inside their functions, so that `--help` stay
 
 import atexit
 import gc
+import io
 import sys
 from importlib import import_module
 from typing import Annotated
@@ -62,6 +63,11 @@ def main(arguments: list[str] | None = None) -> None:
     # Sweeping the libraries' objects, during imports and at exit, is a fifth of a short command.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(
+            stream, io.TextIOWrapper
+        ):  # on Windows, a pipe defaults to a legacy code page
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
         app(arguments, prog_name="trustrec")
     except TrustrecError as error:

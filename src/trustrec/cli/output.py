@@ -17,14 +17,14 @@ def emit(
     table: "pl.DataFrame", form: Format, output: Path | None = None, *, decimals: int = 4
 ) -> None:
     """Write a table to `output` by its ending, or else print it. Only Format.TABLE rounds."""
-    from trustrec.io.writers import spreadsheet_safe, write_table
+    from trustrec.io.writers import write_csv, write_table
 
     notes: list[str] = []
     if output is not None:
         notes = [*write_table(table, output), f"Wrote {counted(table.height, 'row')} to {output}."]
     elif form is Format.CSV:
-        table, notes = spreadsheet_safe(table)
-        sys.stdout.write(table.write_csv())
+        sys.stdout.flush()
+        notes = write_csv([table], sys.stdout.buffer)  # as bytes, so no line ending is translated
     elif form is Format.JSON:
         print(table.write_json())
     else:

@@ -10,6 +10,7 @@ import polars as pl
 from trustrec.errors import InputError
 from trustrec.io.escaping import needs_escape
 from trustrec.support.atomic import replacing
+from trustrec.support.forks import require_polars_threads
 from trustrec.support.wording import counted
 
 ENDINGS = (".csv", ".json", ".parquet")
@@ -23,13 +24,8 @@ def ending_of(path: str | os.PathLike[str]) -> str:
     return ending
 
 
-def spreadsheet_safe(table: pl.DataFrame) -> tuple[pl.DataFrame, list[str]]:
-    """The table with an apostrophe before any text that a spreadsheet would run, and a note."""
-    table, escaped = _escape(table)
-    return table, _escape_notes(escaped)
-
-
 def _escape(table: pl.DataFrame) -> tuple[pl.DataFrame, int]:
+    """The table with an apostrophe before any text that a spreadsheet would run, and the count."""
     escaped = 0
     for column in table.select(pl.col(pl.String), pl.col(pl.Categorical)):
         cells = column.cast(pl.String)
@@ -40,7 +36,14 @@ def _escape(table: pl.DataFrame) -> tuple[pl.DataFrame, int]:
     return table, escaped
 
 
-def _escape_notes(escaped: int) -> list[str]:
+def write_csv(pieces: Iterable[pl.DataFrame], file: BinaryIO) -> list[str]:
+    """Write the pieces of one table, safe for a spreadsheet. Returns notes to show."""
+    require_polars_threads("write a table")
+    escaped = 0
+    for number, piece in enumerate(pieces):
+        safe, count = _escape(piece)
+        safe.write_csv(file, include_header=number == 0)
+        escaped += count
     note = (
         f"Put an apostrophe before {counted(escaped, 'cell')} that a spreadsheet would run or "
         "trim. trustrec reads them back unchanged; JSON and Parquet need no escaping."
@@ -48,18 +51,9 @@ def _escape_notes(escaped: int) -> list[str]:
     return [note] if escaped else []
 
 
-def write_csv(pieces: Iterable[pl.DataFrame], file: BinaryIO) -> list[str]:
-    """Write the pieces of one table, safe for a spreadsheet. Returns notes to show."""
-    escaped = 0
-    for number, piece in enumerate(pieces):
-        safe, count = _escape(piece)
-        safe.write_csv(file, include_header=number == 0)
-        escaped += count
-    return _escape_notes(escaped)
-
-
 def write_table(table: pl.DataFrame, path: str | os.PathLike[str]) -> list[str]:
     """Write a table whole or not at all, in the format of its ending. Returns notes to show."""
+    require_polars_threads("write a table")
     ending = ending_of(path)
     notes: list[str] = []
     with replacing(path) as file:
