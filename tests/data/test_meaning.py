@@ -1,13 +1,13 @@
 """What is refused, what is counted, and what stays exactly as it was."""
 
 import gzip
-import io
 import re
 from datetime import datetime
 
 import numpy as np
 import polars as pl
 import pytest
+from files import file, read, rows
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -23,22 +23,6 @@ from trustrec.io.writers import write_table
 
 GOOD = "1,10,4\n2,10,3\n2,11,5\n"
 HEAD = "user,item,rating\n"
-
-
-def file(content, name="r.csv"):
-    stream = io.BytesIO(content.encode() if isinstance(content, str) else content)
-    stream.name = name
-    return stream
-
-
-def read(ratings, trust=None, **options):
-    return tr.Dataset.read(
-        file(ratings), None if trust is None else file(trust, "t.csv"), **options
-    )
-
-
-def rows(data):
-    return data.ratings_frame().rows()
 
 
 @pytest.mark.parametrize(
@@ -66,7 +50,7 @@ def rows(data):
         ("1,1,20,5\n2,1,30,4\n", "--columns user=1,item=2,rating=4"),
         ("1,1,978300760\n", "--columns user=1,item=2,time=3 or"),
         ("Werk;Leser;Note\n1;2;3\n", "not ones that trustrec knows"),
-        ("user,item,genre\n1,2,3\n", "rating=3; or --implicit"),
+        ("user,item,genre\n1,2,3\n", "rating=3; or, if it has no rating, --columns"),
         ("item,rating,genre\n1,2,3\n", "found no user column"),
         ("user,item,rating,stars\n1,2,3,4\n", "'rating' and 'stars' could each be the rating"),
         ("1\n2\n", "found no item column"),
@@ -102,7 +86,7 @@ def test_a_refusal_names_its_cause(text, message):
         ({"implict": True}, "Did you mean 'implicit'"),
         ({"trust": "1,2,978300760\n"}, "--trust-columns truster=1,trustee=2,time=3 or"),
         ({"trust": "1,2,2005\n"}, "may be a time or a weight"),
-        ({"trust": "from,to,closeness\n1,2,0.5\n"}, "weight=3; or weight=none"),
+        ({"trust": "from,to,closeness\n1,2,0.5\n"}, "weight=3; or, if it has no weight"),
     ],
 )
 def test_a_bad_option_names_its_cause(options, message):
@@ -130,8 +114,8 @@ def test_the_offered_options_settle_it():
     assert rows(read("1,1,4,01/02/2024\n", dates="day-first"))[0][3] == datetime(2024, 2, 1)
     assert rows(read("1,1,4,2024-01-01\n1,2,3,\n", columns={"time": "none"}))[1] == (1, 2, 3.0)
     assert read("1,1,3\n1,2,500\n", scale=(0, 1000)).scale == (0, 1000)
-    dated = read(GOOD, "1,2,86400000000\n", trust_columns={"time": 3})
-    assert (dated.links.value.tolist(), dated.links.time.tolist()) == ([1], [86400000000])
+    dated = read(GOOD, "1,2,86400000\n", trust_columns={"time": 3})
+    assert (dated.links.value.tolist(), dated.links.time.tolist()) == ([1], [86400000])
 
 
 def test_every_dropped_or_merged_row_is_counted():

@@ -7,7 +7,6 @@ import json
 import lzma
 import sqlite3
 import tarfile
-import zipfile
 from datetime import UTC, datetime
 
 import numpy as np
@@ -17,6 +16,7 @@ import pytest
 import scipy.io
 import scipy.sparse
 import xlsxwriter
+from files import written, zipped
 
 import trustrec as tr
 from trustrec.data.synthetic import community
@@ -43,21 +43,6 @@ EDGES = lines(LINKED, "{} {}")
 def dated(pattern):
     rows = [(*row[:3], datetime.fromtimestamp(row[3], UTC).strftime(pattern)) for row in RATED]
     return lines(rows, '{},{},{},"{}"', "user,item,rating,date\n")
-
-
-def written(write):
-    file = io.BytesIO()
-    write(file)
-    return file.getvalue()
-
-
-def zipped(members):
-    def write(file):
-        with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as bundle:
-            for name, data in members.items():
-                bundle.writestr(name, data)
-
-    return written(write)
 
 
 def tarred(data, mode):

@@ -139,6 +139,25 @@ class Reading:
     item_names: Annotated[str | None, _option("FILE", "A table of item id and name.")] = None
     dates: Annotated[str | None, _option("ORDER", "day-first or month-first.")] = None
     encoding: EncodingOption = None
+    shape: Annotated[
+        str | None, _option("SHAPE", "rows, matrix, or lists of ids for each user.", "--shape")
+    ] = None
+    trust_shape: Annotated[str | None, _option("SHAPE", "The same for trust.")] = None
+    header: Annotated[
+        bool | None, _flag("--header/--no-header", "Whether DATA has a header, if unclear.")
+    ] = None
+    trust_header: Annotated[
+        bool | None, _flag("--trust-header/--trust-no-header", "The same for trust.")
+    ] = None
+    unrated: Annotated[
+        str | None, _option("VALUE", 'What stands for "not rated", such as 0, -1 or empty.')
+    ] = None
+    skip_bad_rows: Annotated[
+        bool, _flag("--skip-bad-rows", "Count the rows that cannot be used, and go on.")
+    ] = False
+    bad_rows: Annotated[
+        str | None, _option("FILE", "Skip such rows, and write them to .csv, .json or .parquet.")
+    ] = None
 
     @property
     def bounds(self) -> tuple[float, float] | None:
@@ -149,9 +168,10 @@ class Reading:
         from trustrec.data import datasets
         from trustrec.data.dataset import Dataset
 
-        options: dict[str, Any] = {name: value for name, value in vars(self).items() if value}
-        for name in options.keys() & {"columns", "trust_columns"}:
-            options[name] = assignments(options[name].split(","), f"--{name.replace('_', '-')}")
+        unset = vars(Reading())  # left out, so that a named set's own options hold
+        options = {
+            name: value for name, value in vars(self).items() if value not in ("", unset[name])
+        }
         if self.scale:
             options["scale"] = _scale(self.scale)
         named = source.lower() in datasets.NAMES and not Path(source).is_file()

@@ -1,8 +1,10 @@
 """From checked columns to a data set's contents. Every row that is dropped or merged is counted."""
 
-import math
+import io
+import os
 import warnings
 from collections.abc import Mapping
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -12,16 +14,17 @@ from trustrec.data.contents import Contents
 from trustrec.data.distinct import factorised
 from trustrec.data.ids import Ids
 from trustrec.data.rows import NO_ENTRIES, Entries, tidy
+from trustrec.data.values import check_values, checked_scale
 from trustrec.errors import DataWarning, InputError
-from trustrec.io import layouts
-from trustrec.io.columns import Checked
+from trustrec.io import layouts, times
+from trustrec.io.columns import Checked, as_mapping, reading
 from trustrec.io.frames import Frame, library_of, to_series
 from trustrec.io.sources import Source
-from trustrec.io.table import Columns, Request
-from trustrec.support.arrays import Floats, Indices
+from trustrec.io.table import BadRow, Columns, Request
+from trustrec.io.writers import ending_of, write_table
+from trustrec.support.arrays import Indices
+from trustrec.support.atomic import check_writable
 from trustrec.support.wording import counted
-
-_ENOUGH_TO_JUDGE = 20
 
 
 class Options(NamedTuple):
@@ -38,20 +41,64 @@ class Options(NamedTuple):
     table: str | None = None
     trust_table: str | None = None
     encoding: str | None = None
+    shape: str | None = None
+    trust_shape: str | None = None
+    header: bool | None = None
+    trust_header: bool | None = None
+    unrated: float | str | None = None
+    skip_bad_rows: bool = False
+    bad_rows: str | os.PathLike[str] | None = None
 
 
 def assemble(ratings: Source | Frame, trust: Source | Frame | None, options: Options) -> Contents:
-    scale = _checked_scale(options.scale)
-    rated, linked = _read_both(ratings, trust, options)
+    sources = (ratings, trust, options.user_names, options.item_names)
+    if sum(isinstance(source, str) and source == "-" for source in sources) > 1:
+        raise InputError("Only one table can come from standard input. Give the others as files.")
+    if options.bad_rows is not None:
+        _check_report(Path(options.bad_rows), sources)
+    bad: list[BadRow] | None = [] if options.skip_bad_rows or options.bad_rows else None
+    with reading():
+        contents = _assemble(ratings, trust, options, bad)
+    if options.bad_rows is not None:
+        schema = dict.fromkeys(BadRow._fields, pl.String)
+        write_table(pl.DataFrame(bad, schema, orient="row"), options.bad_rows)
+    return contents
+
+
+def _check_report(path: Path, sources: tuple[object, ...]) -> None:
+    ending_of(path)
+    check_writable(path)
+    for source in sources:
+        given = getattr(source, "name", None) if isinstance(source, io.IOBase) else source
+        if not isinstance(given, str | os.PathLike):
+            continue
+        if path.resolve().is_relative_to(Path(given).expanduser().resolve()):
+            raise InputError(f"--bad-rows would write into {given}. Name another file.")
+
+
+def _assemble(
+    ratings: Source | Frame,
+    trust: Source | Frame | None,
+    options: Options,
+    bad: list[BadRow] | None,
+) -> Contents:
+    scale = checked_scale(options.scale)
+    rated, linked = _read_both(ratings, trust, options, bad)
     implicit = options.implicit or ("rating" not in rated.frame and bool(rated.places))
     if not rated.frame.height and not (scale and rated.table.in_memory):
-        raise InputError(rated.about("there are no ratings in it. Check the export"))
+        because = "".join(f"; {note}" for note in rated.table.notes)
+        raise InputError(rated.about(f"there are no ratings in it{because}. Check the export"))
     if implicit and not options.implicit:
         if scale:
             raise InputError(rated.about("found no rating column, so --scale does not apply"))
         rated.table.notes.append("there is no rating column, so each row counts as one choice")
-    if "rating" in rated.frame:
-        _check_values(rated, scale, implicit)
+    if "rating" in rated.frame and rated.frame.height:
+        check_values(rated, scale, implicit)
+
+    for one in (rated, linked):
+        if one is not None and "time" in one.frame:
+            for doubt in times.doubts(one.table, one.frame["time"], has_values=one.frame.width > 3):
+                _warn(one, doubt)
 
     ends = [] if linked is None else linked.frame[:, :2].get_columns()
     users, (user, *link_ends) = _collect(rated, "user", *ends)
@@ -70,7 +117,8 @@ def assemble(ratings: Source | Frame, trust: Source | Frame | None, options: Opt
         (items, options.item_names, layouts.ITEM_NAMES),
     ):
         if source is not None:
-            read.append(_attach_names(ids, source, Request(layout, encoding=options.encoding)))
+            request = Request(layout, encoding=options.encoding, bad_rows=bad)
+            read.append(_attach_names(ids, source, request))
     return Contents(
         users,
         items,
@@ -87,64 +135,37 @@ def assemble(ratings: Source | Frame, trust: Source | Frame | None, options: Opt
     )
 
 
-def _checked_scale(scale: tuple[float, float] | None) -> tuple[float, float] | None:
-    if scale is None:
-        return None
-    try:
-        low, high = map(float, scale)
-    except (TypeError, ValueError):
-        low = high = math.nan
-    if isinstance(scale, str) or not -math.inf < low <= high < math.inf:
-        raise InputError(f"The scale is the lowest and the highest rating, not {scale!r}.")
-    return low, high
-
-
 def _read_both(
-    ratings: Source | Frame, trust: Source | Frame | None, options: Options
+    ratings: Source | Frame,
+    trust: Source | Frame | None,
+    options: Options,
+    bad: list[BadRow] | None,
 ) -> tuple[Checked, Checked | None]:
     if trust is None and options.trust_table is not None:
         trust = ratings
-    sources = (ratings, trust, options.user_names, options.item_names)
-    if sum(isinstance(source, str) and source == "-" for source in sources) > 1:
-        raise InputError("Only one table can come from standard input. Give the others as files.")
-    if trust is None and options.trust_columns:
-        raise InputError("--trust-columns describes links: give --trust FILE too.")
-    shared = (options.encoding, options.dates, options.implicit)
-    rated = Checked(ratings, Request(layouts.RATINGS, options.columns, options.table, *shared))
-    request = Request(layouts.TRUST, options.trust_columns, options.trust_table, *shared)
-    return rated, None if trust is None else Checked(trust, request)
-
-
-def _check_values(rated: Checked, scale: tuple[float, float] | None, implicit: bool) -> None:
-    values = rated.frame["rating"]
-    if scale:
-        fault = f"is outside the scale {scale[0]:g} to {scale[1]:g}"
-        rated.refuse(~values.is_between(*scale), "rating", fault, "Correct it, or widen --scale.")
-    if implicit:
-        rated.refuse(values < 0, "rating", "is negative", "With --implicit, values are counts.")
-    elif not scale and _look_like_counts(rated, numbers := values.to_numpy()):
-        line = rated.place(int(numbers.argmax()))
-        raise InputError(
-            f"{rated.table.name}: the values look like counts, not ratings: they run from "
-            f"{numbers.min():,.10g} to {numbers.max():,.10g} ({line}), and half are "
-            f"{np.median(numbers):,.10g} or less. Pass --implicit if they are counts, or "
-            "--scale MIN,MAX if they are ratings."
-        )
-
-
-def _look_like_counts(rated: Checked, values: Floats) -> bool:
-    """Counts are never negative, and pile up at their low end under a long tail."""
-    low, high, header = values.min(), values.max(), rated.table.header
-    name = layouts.simplified(header[rated.places["rating"]]) if header else ""
-    if low < 0:
-        return False
-    if high > 100 or name in layouts.COUNT_NAMES.split():
-        return True
-    if high > 10:
-        return bool(np.median(values) <= high / 4)
-    if len(values) < _ENOUGH_TO_JUDGE:
-        return False
-    return bool(low == high == 1 or (high > 5 and np.median(values) <= 1))
+    for name in ("columns", "shape", "header"):
+        if trust is None and getattr(options, f"trust_{name}"):
+            raise InputError(f"--trust-{name} describes links: give --trust FILE too.")
+    request = Request(
+        layouts.RATINGS,
+        as_mapping(options.columns),
+        options.table,
+        options.shape,
+        options.header,
+        options.encoding,
+        options.dates,
+        options.implicit,
+        options.unrated,
+        bad,
+    )
+    of_links = request._replace(
+        layout=layouts.TRUST,
+        columns=as_mapping(options.trust_columns),
+        table=options.trust_table,
+        shape=options.trust_shape,
+        header=options.trust_header,
+    )
+    return Checked(ratings, request), None if trust is None else Checked(trust, of_links)
 
 
 def _collect(rated: Checked, role: str, *others: pl.Series) -> tuple[Ids, list[Indices]]:
@@ -168,8 +189,8 @@ def _collect(rated: Checked, role: str, *others: pl.Series) -> tuple[Ids, list[I
 
 def _entries(frame: pl.DataFrame, value: str, row: Indices, column: Indices) -> Entries:
     values = frame[value].to_numpy(writable=True) if value in frame else np.ones(len(row))
-    times = frame["time"].to_numpy(writable=True) if "time" in frame else np.empty(0)
-    return Entries(row, column, values, times)
+    seconds = frame["time"].to_numpy(writable=True) if "time" in frame else np.empty(0)
+    return Entries(row, column, values, seconds)
 
 
 def _positive(events: Entries, implicit: bool) -> Entries:
@@ -199,10 +220,11 @@ def _merge_links(
     linked: Checked, given: Entries, users: int, undirected: bool
 ) -> tuple[Entries, Entries]:
     """The links between two users, and the links from users to themselves."""
-    notes = linked.table.notes
-    if linked.table.symmetric and not undirected:
+    table = linked.table
+    notes, symmetric = table.notes, "symmetric" in table.declared
+    if symmetric and not undirected:
         notes.append("it says that it is symmetric, so each link holds both ways")
-    if undirected := undirected or linked.table.symmetric:
+    if undirected := undirected or symmetric:
         low, high = np.minimum(given.row, given.column), np.maximum(given.row, given.column)
         given = given._replace(row=low, column=high)
     links = tidy(given, users, users)
@@ -216,7 +238,7 @@ def _merge_links(
         notes.append(f"dropped {counted(int(void.sum()), 'link')} of weight 0")
     if loops.size or void.any():
         links = links.take(~looped & ~void)
-    if not linked.table.header and not linked.request.columns and (abs(links.value) > 1).any():
+    if not table.header and not table.request.columns and (abs(links.value) > 1).any():
         notes.append(
             f"read column 3 as weights, from {links.value.min():g} to {links.value.max():g}"
         )
@@ -240,7 +262,7 @@ def _check_overlap(linked: Checked, links: Entries, raters: Indices, users: Ids)
 
 def _warn(source: Checked, problem: str) -> None:
     source.table.notes.append(problem)
-    warnings.warn(source.about(problem), DataWarning, stacklevel=5)
+    warnings.warn(source.about(problem), DataWarning, stacklevel=6)
 
 
 def _attach_names(ids: Ids, source: Source | Frame, request: Request) -> Checked:

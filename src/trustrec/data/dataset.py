@@ -40,7 +40,7 @@ class Dataset:
     """Ratings with optional times, and a directed, optionally weighted trust graph.
 
     Args:
-        ratings: A table of user, item, rating and optionally time.
+        ratings: A table of user, item, rating and optionally time, or a user-by-item matrix.
         trust: A table of truster, trustee and optionally weight and time. A negative weight is
             distrust.
         scale: The lowest and highest possible rating. By default, those in the data.
@@ -49,6 +49,15 @@ class Dataset:
         columns, trust_columns: Which column plays which role, by name or position from 1.
         user_names, item_names: Display names, as a dict or a table of id and name.
         dates: "day-first" or "month-first", for dates such as 01/02/2024.
+        shape, trust_shape: "rows" of one pair each, a "matrix", or "lists" of ids for each user.
+            Needed only where the table does not show it.
+        unrated: The value that stands for "not rated", such as 0, -1 or "empty".
+        skip_bad_rows: Count the rows that cannot be used in `notes`, and go on without them.
+        bad_rows: A .csv, .json or .parquet file to write those rows to. It implies skipping them.
+
+    Example:
+        >>> Dataset([("ann", "dune", 5), ("bob", "dune", 3)], trust=[("ann", "bob")])
+        Dataset(2 users, 1 items, 2 ratings from 3 to 5, 1 links)
     """
 
     origins: tuple[str, ...] = ()
@@ -62,11 +71,16 @@ class Dataset:
         scale: tuple[float, float] | None = None,
         implicit: bool = False,
         undirected: bool = False,
-        columns: Mapping[str, str | int] | None = None,
-        trust_columns: Mapping[str, str | int] | None = None,
+        columns: Mapping[str, str | int] | str | None = None,
+        trust_columns: Mapping[str, str | int] | str | None = None,
         user_names: Frame | None = None,
         item_names: Frame | None = None,
         dates: str | None = None,
+        shape: str | None = None,
+        trust_shape: str | None = None,
+        unrated: float | str | None = None,
+        skip_bad_rows: bool = False,
+        bad_rows: str | os.PathLike[str] | None = None,
     ) -> None:
         from trustrec.data.assembly import Options, assemble
 
@@ -75,6 +89,12 @@ class Dataset:
                 raise InputError(f"Expected a table, not {table!r}. For a file, use Dataset.read.")
         options = Options(
             scale, implicit, undirected, columns, trust_columns, user_names, item_names, dates
+        )._replace(
+            shape=shape,
+            trust_shape=trust_shape,
+            unrated=unrated,
+            skip_bad_rows=skip_bad_rows,
+            bad_rows=bad_rows,
         )
         self._hold(assemble(ratings, trust, options))
 
@@ -89,7 +109,7 @@ class Dataset:
         encoding: str | None = None,
         **options: Any,
     ) -> Self:
-        """A data set from paths, open files, "-" for standard input, or database URLs.
+        """A data set from files, folders, open files, "-" for standard input, or database URLs.
 
         It takes the options of `Dataset`, where names may be files too, and:
 
@@ -97,6 +117,7 @@ class Dataset:
             table, trust_table: A SQL table or query, a sheet, a MATLAB variable, or a file inside
                 an archive. With `trust_table` alone, the links come from the ratings' source.
             encoding: That of text files, if not UTF-8.
+            header, trust_header: Whether text or a sheet has a header, where that is unclear.
         """
         from trustrec.data.assembly import Options, assemble
 

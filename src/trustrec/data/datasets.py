@@ -17,6 +17,7 @@ from trustrec.io.layouts import RATINGS
 from trustrec.io.sources import Payload, fetch, unpack
 from trustrec.io.table import Request
 from trustrec.support.atomic import replacing
+from trustrec.support.forks import require_polars_threads
 from trustrec.support.progress import track
 
 
@@ -75,6 +76,7 @@ def load(name: str, **options: Any) -> Dataset:
 
     A public set comes from $TRUSTREC_DATA/NAME where that exists, and is otherwise downloaded once.
     """
+    require_polars_threads("load a data set")
     name = name.lower()
     if name not in NAMES:
         raise unknown("data set", name, NAMES)
@@ -135,6 +137,6 @@ def _unpacked(payload: Payload) -> Payload:
     cached = cache_folder() / "unpacked" / hashlib.sha256(payload.data).hexdigest()
     with suppress(InputError):
         return fetch(cached)._replace(layers=("unpacked earlier",))
-    payload = unpack(payload, Request(RATINGS))
+    payload, _ = unpack(payload, Request(RATINGS))
     _keep(cached, payload.data)
     return payload

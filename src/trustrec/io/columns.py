@@ -1,17 +1,24 @@
 """The one path from any table to checked columns, named by role."""
 
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+
 import polars as pl
 
 from trustrec.errors import InputError, unknown
-from trustrec.io import cells, times
+from trustrec.io import cells, shapes, times
 from trustrec.io.formats import open_table
 from trustrec.io.frames import Frame
-from trustrec.io.ids import canonical_series
+from trustrec.io.ids import canonical, canonical_series
 from trustrec.io.layouts import Layout, Role
-from trustrec.io.meaning import assign
+from trustrec.io.roles import assign
 from trustrec.io.sources import Source
-from trustrec.io.table import Columns, Request, Table
+from trustrec.io.table import SHAPES, Columns, Request, Table
+from trustrec.support.forks import require_polars_threads
 from trustrec.support.wording import counted, shortened
+
+_CORRECT = "Correct or remove the row."
 
 
 def read_table(
@@ -21,16 +28,39 @@ def read_table(
     *,
     encoding: str | None = None,
     dates: str | None = None,
-    implicit: bool = False,
 ) -> tuple[pl.DataFrame, list[str]]:
     """Any file or frame as checked columns named by role, and notes on what was skipped.
 
     `layout` is one of those in `layouts`, such as PAIRS or RATINGS. Rows keep their order and
     their repeats, and times become seconds since 1970.
     """
-    found = Checked(source, Request(layout, columns, None, encoding, dates, implicit))
+    with reading():
+        found = Checked(
+            source, Request(layout, as_mapping(columns), encoding=encoding, dates=dates)
+        )
     ids = [role.name for role in layout.roles if role.holds == "id" and not found.table.typed]
     return found.frame.with_columns(canonical_series(found.frame[one]) for one in ids), found.notes
+
+
+@contextmanager
+def reading() -> Iterator[None]:
+    """Goes around all reading, which needs Polars' threads and holds each source in memory."""
+    require_polars_threads("read a table")
+    try:
+        yield
+    except MemoryError as error:
+        raise InputError("The data does not fit in memory. Read a part of it.") from error
+
+
+def as_mapping(columns: Columns | None) -> Mapping[str, str | int] | None:
+    """Columns may be given as on the command line, where a name may hold a comma."""
+    if columns is None or isinstance(columns, Mapping):
+        return columns
+    if not isinstance(columns, str) or not re.match(r"\s*\w+\s*=", columns):
+        example = "user=1,item=2,rating=stars"
+        raise InputError(f"Columns are given as KEY=VALUE, such as {example}, not {columns!r}.")
+    pairs = (piece.partition("=") for piece in re.split(r",(?=[^,]*=)", columns))
+    return {role.strip(): column.strip() for role, _, column in pairs}
 
 
 class Checked:
@@ -39,19 +69,27 @@ class Checked:
     def __init__(self, source: Source | Frame, request: Request) -> None:
         if request.dates not in (None, *times.DATE_ORDERS):
             raise unknown("order of dates", str(request.dates), times.DATE_ORDERS)
-        self.request = request
+        if request.shape not in (None, *SHAPES):
+            raise unknown("shape", str(request.shape), SHAPES)
         self.table = table = open_table(source, request)
-        _drop_empty_edge(table)
-        self._kept: pl.Series | None = None
         self.places: dict[str, int] = {}
-        self._drop(_blank_rows(table), "blank row")
-        if not table.cells.height or (self._kept is not None and self._kept.is_empty()):
-            self.frame = pl.DataFrame(schema=dict.fromkeys(_names(request.layout), pl.Int64))
+        self.frame = pl.DataFrame(schema={one.name: pl.Int64 for one in request.layout.required})
+        _drop_blanks(table)
+        if table.cells.height:
+            shapes.as_rows(table)
+        if not table.cells.height:
             return
-        self.places = assign(table, request)
+        self.places = assign(table)
         self._drop_repeated_headers()
-        roles = [role for role in request.layout.roles if role.name in self.places]
-        self.frame = pl.DataFrame({role.name: self._convert(role) for role in roles})
+        shapes.spread_lists(table, self.places)
+        self.frame = pl.DataFrame({role: self._column(role) for role in self.places})
+        if request.unrated is not None and "rating" in self.places:
+            self._set_aside_unrated(request.unrated)
+        for role in request.layout.roles:
+            if role.name in self.places:
+                self._convert(role)
+        if "dynamic" in table.declared and self.frame.width > 2:
+            self._apply_removals()
 
     @property
     def notes(self) -> list[str]:
@@ -69,111 +107,151 @@ class Checked:
     def about(self, text: str) -> str:
         return f"{self.table.name}: {text}."
 
-    def place(self, row: int) -> str:
-        return self.table.place(row if self._kept is None else self._kept[row])
-
-    def refuse(self, bad: pl.Series, role: str, fault: str, fix: str) -> None:
-        """Stop at the first of the `bad` rows, if there are any."""
-        rows = bad.arg_true()
-        if rows.is_empty():
+    def reject(self, bad: pl.Series, role: str, fault: str, fix: str = _CORRECT) -> None:
+        """Skip the `bad` rows if that was asked for, and otherwise stop at the first."""
+        if not bad.any():
             return
-        cell = self._column(role)[rows[0]]
-        spelled = "" if cell is None else str(cell.to_list() if hasattr(cell, "to_list") else cell)
-        what = f"{shortened(spelled)!r} {fault}" if spelled else "is missing"
-        others = f" (and {len(rows) - 1:,} more)" if len(rows) > 1 and role != "time" else ""
-        raise InputError(
-            f"{self.table.name}, {self.place(rows[0])}: the {role} {what}{others}. {fix}"
-        )
+        table, rows = self.table, bad.arg_true()
+        if table.request.bad_rows is not None and len(rows) < len(bad):
+            texts = [",".join(map(_shown, row)) for row in table.cells[rows].iter_rows()]
+            table.record(
+                f"the {role} {fault}", list(zip(map(table.place, rows), texts, strict=True))
+            )
+            self._drop(bad)
+            return
+        cell = _shown(self._column(role).slice(rows[0], 1).to_list()[0])
+        what = f"{shortened(cell)!r} {fault}" if cell.strip() else "is missing"
+        others = f" (and {len(rows) - 1:,} more)" if len(rows) > 1 else ""
+        problem = f"the {role} {what}{others}"
+        raise table.refusal(table.place(rows[0]), problem, fix, skippable=2 * len(rows) <= len(bad))
 
     def _column(self, role: str) -> pl.Series:
-        column = self.table.cells.to_series(self.places[role])
-        return column if self._kept is None else column.gather(self._kept)
+        return self.table.cells.to_series(self.places[role])
 
-    def _drop(self, unwanted: pl.Series | None, what: str) -> None:
-        if unwanted is None or not unwanted.any():
-            return
-        kept = (~unwanted.fill_null(False)).arg_true()
-        self._kept = kept if self._kept is None else self._kept.gather(kept)
-        self.table.notes.append(f"skipped {counted(int(unwanted.sum()), what)}")
+    def _drop(self, unwanted: pl.Series) -> None:
+        self.table.drop(unwanted)
+        self.frame = self.frame.filter(~unwanted.fill_null(False))
+
+    def _set(self, role: Role, column: pl.Series) -> pl.Series:
+        self.frame.replace_column(self.frame.get_column_index(role.name), column.alias(role.name))
+        return column
 
     def _drop_repeated_headers(self) -> None:
         """Files that were joined end to end repeat their header."""
-        header, roles = self.table.header, _names(self.request.layout)[:2]
-        ids = [self._column(role) for role in roles]
+        header, roles = self.table.header, [one.name for one in self.table.request.layout.required]
+        ids = [self._column(role) for role in roles[:2]]
         if header and not self.table.typed and [one.dtype for one in ids] == [pl.String] * 2:
-            first, second = (header[self.places[role]] for role in roles)
-            self._drop((ids[0] == first) & (ids[1] == second), "repeated header")
+            first, second = (header[self.places[role]] for role in roles[:2])
+            self.table.drop((ids[0] == first) & (ids[1] == second), "repeated header")
 
-    def _convert(self, role: Role) -> pl.Series:
-        column, fix = self._column(role.name), "Correct or remove the row."
+    def _set_aside_unrated(self, marker: float | str) -> None:
+        """The one place where rows that are marked as not rated leave the ratings."""
+        column, word = self.frame["rating"], str(marker).strip()
+        number = cells.as_numbers(pl.Series([word]))[0]
+        if word.lower() in ("empty", "nan", ""):
+            unrated = cells.is_void(column)
+        elif number is None and cells.is_text(column):
+            unrated = column.cast(pl.String).str.strip_chars() == word
+        else:
+            unrated = cells.as_numbers(column).is_in([number])
+        count = counted(int(unrated.sum()), "row")
+        self.table.notes.append(f"left out {count} marked as not rated ({word})")
+        self._drop(unrated)
+
+    def _convert(self, role: Role) -> None:
+        name, column = role.name, self.frame[role.name]
         if column.dtype.is_nested():
-            self.refuse(column.is_not_null(), role.name, "is not a single value", fix)
-        if role.holds == "time":
-            return self._times(column)
-        if role.holds == "number":
-            numbers = cells.as_numbers(column)
-            self.refuse(
-                ~numbers.is_finite().fill_null(False), role.name, "is not a finite number", fix
-            )
-            if (unclear := cells.unclear_commas(column)) is not None:
-                fault = "has a comma that may mark decimals or thousands"
-                self.refuse(unclear, role.name, fault, "Export the numbers without it.")
-            return numbers
-        if column.dtype == pl.String and not self.table.typed:
-            what = role.name if role.holds == "text" else f"{role.name} id"
-            column = cells.as_written(column, what, self.table.notes)
-        if role.holds == "text":
-            return column.cast(pl.String)
-        self.refuse(cells.is_missing(column), role.name, "is blank", fix)
-        if column.dtype.is_float():
-            rounded = column.abs() >= 2.0 ** (53 if column.dtype == pl.Float64 else 24)
-            fault = "is a float too large to be exact"
-            self.refuse(rounded, role.name, fault, "Store ids as integers or as text.")
-        return column
+            self.reject(pl.repeat(True, len(column), eager=True), name, "is not a single value")
+            self._set(role, pl.Series(dtype=pl.Int64))
+        elif role.holds == "time":
+            self._convert_times(role, column)
+        elif role.holds == "number":
+            self._convert_numbers(role, column)
+        else:
+            self._convert_ids(role, column)
 
-    def _times(self, column: pl.Series) -> pl.Series:
-        table = self.table
-        try:
-            seconds = times.as_seconds(column, self.request.dates, not table.typed, table.notes)
-        except times.UnclearOrderError as unclear:
-            fault = "may have the day or the month first"
-            self.refuse(
-                unclear.rows, "time", fault, "Pass --dates day-first or --dates month-first."
+    def _convert_numbers(self, role: Role, column: pl.Series) -> None:
+        name, request = role.name, self.table.request
+        bad = ~self._set(role, cells.as_numbers(column)).is_finite().fill_null(False)
+        if bad.any():
+            askable = name == "rating" and request.layout.is_data and request.unrated is None
+            fix = 'If that means "not rated", pass --unrated empty.' if askable else _CORRECT
+            if request.bad_rows is not None:  # counted as a cause of its own
+                self.reject(cells.is_missing(column), name, "is missing", fix)
+                bad = ~self.frame[name].is_finite().fill_null(False)
+            void = cells.is_void(self._column(name).filter(bad)).head(1).all()
+            self.reject(bad, name, "is not a finite number", fix if void else _CORRECT)
+        if (unclear := cells.unclear_commas(self._column(name))) is not None:
+            fault = "has a comma that may mark decimals or thousands"
+            self.reject(unclear, name, fault, "Export the numbers without it.")
+
+    def _convert_ids(self, role: Role, column: pl.Series) -> None:
+        name, table = role.name, self.table
+        if column.dtype == pl.Binary:
+            spelled = [None if cell is None else canonical(cell) for cell in column.to_list()]
+            column = pl.Series(spelled, dtype=pl.String)
+        elif column.dtype == pl.String and not (table.typed or table.bare):
+            column = cells.as_written(
+                column, name if role.holds == "text" else f"{name} id", table.notes
             )
-            raise
-        bad = ~(seconds.abs() < times.LATEST).fill_null(False)
+        self._set(role, column.cast(pl.String) if role.holds == "text" else column)
+        if role.holds == "text":
+            return
+        self.reject(cells.is_missing(column), name, "is missing")
+        if column.dtype.is_float():
+            rounded = self.frame[name].abs() >= 2.0 ** (53 if column.dtype == pl.Float64 else 24)
+            fix = "Store ids as integers or as text."
+            self.reject(rounded, name, "is a float too large to be exact", fix)
+        elif column.dtype == pl.String and table.request.bad_rows is not None:
+            garbled = self.frame[name].str.contains("\N{REPLACEMENT CHARACTER}", literal=True)
+            self.reject(garbled, name, "is not valid text in the encoding", "Check --encoding.")
+
+    def _convert_times(self, role: Role, column: pl.Series) -> None:
+        table = self.table
+        seconds = self._set(role, times.as_seconds(table, column))
         fix = (
             "Write dates one way, such as 2024-01-31 18:30, or leave the times out with "
-            f"{self.request.layout.prefix}columns time=none."
+            f"{table.request.option('columns')} {self._without_times()}."
         )
-        self.refuse(bad, "time", "is not a date or a Unix time like the others", fix)
-        return seconds
+        self.reject(seconds.is_null(), "time", "is not a plausible date or Unix time", fix)
+
+    def _without_times(self) -> str:
+        asked = {**(self.table.request.columns or {}), "time": "none"}
+        return ",".join(f"{role}={column}" for role, column in asked.items())
+
+    def _apply_removals(self) -> None:
+        """In KONECT's dynamic networks, -1 removes a link, so each pair's last event decides."""
+        one, other, value = self.frame.columns[:3]
+        ends = [pl.col(one).cast(pl.String), pl.col(other).cast(pl.String)]
+        if "symmetric" in self.table.declared:
+            ends = [pl.min_horizontal(ends), pl.max_horizontal(ends)]
+        order = pl.col("time") if "time" in self.places else pl.int_range(pl.len())
+        last = pl.col(value).sort_by(order, maintain_order=True).last()
+        gone = last.over([end.alias(str(at)) for at, end in enumerate(ends)]) < 0
+        unwanted = self.frame.select(gone | (pl.col(value) < 0)).to_series()
+        if count := int(unwanted.sum()):
+            self.table.notes.append(f"left out {counted(count, 'row')} for links that it removes")
+            self._drop(unwanted)
 
 
-def _names(layout: Layout) -> list[str]:
-    return [role.name for role in layout.required]
+def _shown(cell: object) -> str:
+    return "" if cell is None else str(cell)
 
 
-def _drop_empty_edge(table: Table) -> None:
-    """A separator at the end of each line makes a column with no name and no values."""
-    if table.typed:
-        return
-    width = table.cells.width
-    while width > 1 and not (table.header and table.header[width - 1]):
-        if table.cells.to_series(width - 1).null_count() < table.cells.height:
+def _drop_blanks(table: Table) -> None:
+    """Drop blank rows, and the empty column that a separator at the end of each line makes."""
+    frame, header = table.cells, table.header
+    width = frame.width
+    while not table.typed and width > 1 and not (header and header[width - 1]):
+        if frame.to_series(width - 1).count() or frame.dtypes[width - 1] == pl.List:
             break
         width -= 1
-    table.cells, table.header = table.cells[:, :width], table.header and table.header[:width]
-
-
-def _blank_rows(table: Table) -> pl.Series | None:
-    frame = table.cells
-    if not frame.width or (frame.width > 1 and not frame.to_series(-1).has_nulls()):
-        return None
-    blank = [
-        pl.nth(at).is_null()
-        if dtype != pl.String or table.typed
-        else pl.nth(at).str.strip_chars().fill_null("") == ""
-        for at, dtype in enumerate(frame.dtypes)
-    ]
-    return frame.select(pl.all_horizontal(blank)).to_series()
+    table.cells, table.header = frame[:, :width], header and header[:width]
+    if width == 1 or (width and frame.to_series(width - 1).has_nulls()):
+        blank = [
+            pl.nth(at).is_null()
+            if dtype != pl.String or table.typed
+            else pl.nth(at).str.strip_chars().fill_null("") == ""
+            for at, dtype in enumerate(table.cells.dtypes)
+        ]
+        table.drop(table.cells.select(pl.all_horizontal(blank)).to_series(), "blank row")

@@ -31,6 +31,11 @@ class Layout(NamedTuple):
     """What its --columns and --table options start with. None where it has no such options."""
 
     @property
+    def is_data(self) -> bool:
+        """Whether it is a data set's ratings or links, to which every reading option applies."""
+        return self in (RATINGS, TRUST)
+
+    @property
     def required(self) -> list[Role]:
         return [role for role in self.roles if role.required]
 
@@ -43,10 +48,22 @@ class Layout(NamedTuple):
 
 def simplified(header: str) -> str:
     """`User ID`, `userId` and RecBole's `user_id:token` all give "userid"."""
-    return re.sub(r":(token|float)\s*$|[\W_]", "", header.casefold())
+    return re.sub(r":(token|float)(_seq)?\s*$|[\W_]", "", header.casefold())
 
 
-COUNT_NAMES = "count counts plays playcount listens listencount clicks views purchases quantity"
+def singular(header: str) -> str:
+    """`Friends`, `friend_ids` and `friend_list` all name a friend."""
+    return re.sub(r"s?list$|s$", "", simplified(header))
+
+
+def _joined(starts: str, ends: str) -> str:
+    return " ".join(start + end for start in starts.split() for end in ends.split())
+
+
+_COUNTS = "count counts plays playcount listens listencount clicks views purchases quantity"
+_TIME_SPENT = "hours hoursplayed minutesplayed timesplayed playtime playtimeforever watchtime"
+COUNT_NAMES = f"{_COUNTS} {_TIME_SPENT}".split()
+_PEOPLE = "user node account member"
 
 _USER = Role(
     "user",
@@ -69,7 +86,8 @@ _RATING = Role(
     (
         "rating ratings stars",
         "score overall rate grade vote starrating userrating movierating bookrating",
-        f"value weight {COUNT_NAMES}",
+        f"value weight {_COUNTS}",
+        _TIME_SPENT,
     ),
     required=False,
 )
@@ -87,14 +105,18 @@ _TIME = Role(
 _TRUSTER = Role(
     "truster",
     "id",
-    ("truster trustor source src from fromnode fromuser sourceuser follower user1 usera", "user"),
+    (
+        f"truster trustor source src from follower user1 usera {_joined('from source', _PEOPLE)}",
+        "user",
+        "account",
+    ),
 )
 _TRUSTEE = Role(
     "trustee",
     "id",
     (
-        "trustee trusted trusteduser trusts target dst to tonode touser targetuser destination "
-        "followee followed following follows friend user2 userb",
+        "trustee trusted trusteduser trusts target dst to destination followee followed following "
+        f"follows friend user2 userb {_joined('to target', _PEOPLE)}",
         "user",
     ),
 )
@@ -104,7 +126,15 @@ _WEIGHT = Role(
     ("weight trust trustvalue", "value sign strength rating score"),
     required=False,
 )
-_NAME = Role("name", "text", ("name title displayname itemname fullname", "username label"))
+_NAME = Role(
+    "name",
+    "text",
+    (
+        "name title displayname itemname fullname",
+        "username label",
+        _joined("item movie film product book song track game business", "title name"),
+    ),
+)
 _PREDICTED = Role("rating", "number", ("prediction predicted pred estimate est", "rating score"))
 
 

@@ -1,4 +1,4 @@
-"""Two passes over raw text that let Polars' parser do the rest at full speed."""
+"""Passes over raw text that let Polars do the rest at full speed."""
 
 import numpy as np
 
@@ -6,6 +6,7 @@ from trustrec.support.arrays import Array
 from trustrec.support.jit import kernel
 
 _TAB, _NEWLINE, _RETURN, _SPACE, _QUOTE, _PLUS, _MINUS, _ZERO, _NINE = b'\t\n\r "+-09'
+_APOSTROPHE, _TILDE = b"'~"
 
 
 @kernel
@@ -28,6 +29,36 @@ def integers_are_plain(text: bytes, separator: str) -> bool:
     return not any(
         _count_respelled(np.frombuffer(piece, np.uint8), ord(separator)) for piece in pieces
     )
+
+
+@kernel
+def _count_byte(text: Array, byte: int) -> int:
+    count = 0
+    wanted = np.uint8(byte)
+    for at in range(len(text)):
+        count += text[at] == wanted
+    return count
+
+
+def count_of(text: bytes, character: str) -> int:
+    """`bytes.count` would add a tenth to the time of reading a quoted file."""
+    return _count_byte(np.frombuffer(text, np.uint8), ord(character))
+
+
+@kernel
+def _count_marks(text: Array, separator: int) -> int:
+    count = 0
+    mark = np.uint8(separator)
+    for at in range(len(text)):
+        byte = text[at]
+        blank = (byte <= _SPACE) & (byte != _NEWLINE) & (byte != mark)
+        count += blank | (byte == _QUOTE) | (byte == _APOSTROPHE) | (byte > _TILDE)
+    return count
+
+
+def is_bare(text: bytes, separator: str) -> bool:
+    """Whether no field can be padded or escaped, which spares trimming each one."""
+    return not _count_marks(np.frombuffer(text, np.uint8), ord(separator))
 
 
 @kernel

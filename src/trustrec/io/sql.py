@@ -2,7 +2,8 @@
 
 import os
 import re
-from contextlib import suppress
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -15,29 +16,58 @@ from trustrec.io.table import Request, Table
 if TYPE_CHECKING:
     from sqlalchemy import URL, Connection, CursorResult
 
+_SCHEME = r"[a-z][\w+]+://"
+_SMALLEST_PAGE = 512
 
-def url_of(source: object) -> str | None:
-    """The database URL that a source is, or that opens it if it is a SQLite file."""
-    if isinstance(source, str) and re.match(r"[a-z][\w+]+://", source):
+
+def is_database(source: object) -> bool:
+    """Whether a source is a database URL, or the path of a SQLite file."""
+    if isinstance(source, str) and re.match(_SCHEME, source):
         if source.startswith(("http", "ftp", "s3")):
             raise InputError("trustrec reads files and databases. Download the file first.")
-        return source
-    with suppress(OSError):  # the file reader reports these
-        if isinstance(source, str | os.PathLike) and Path(source).is_file():
-            with Path(source).open("rb") as file:
-                if file.read(16) == b"SQLite format 3\0":
-                    return f"sqlite:///{os.fspath(source)}"
-    return None
+        return True
+    if not isinstance(source, str | os.PathLike):
+        return False
+    # Only SQLite may open what could be a database. Closing any other handle on the file drops
+    # this process's locks, and another process may then delete rows that the caller committed.
+    try:
+        path = Path(source).expanduser()
+        if not path.is_file() or path.stat().st_size < _SMALLEST_PAGE:
+            return False
+        probe = f"{path.resolve().as_uri()}?mode=ro&immutable=1"
+        with closing(sqlite3.connect(probe, uri=True)) as connection:
+            connection.execute("PRAGMA schema_version")
+    except (OSError, ValueError, RuntimeError):  # the file reader reports these
+        return False
+    except sqlite3.Error as error:
+        return error.sqlite_errorcode not in (sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_CANTOPEN)
+    return True
 
 
-def read_sql(address: str, request: Request) -> Table:
+def database_url(location: str) -> "URL":
+    """The URL of a database that is given by URL, or by the path of a SQLite file."""
+    import sqlalchemy
+
+    if "://" not in location:
+        return sqlalchemy.URL.create("sqlite", database=location)
+    try:
+        url = sqlalchemy.make_url(location)
+    except (sqlalchemy.exc.ArgumentError, ValueError) as error:
+        raise InputError("Cannot read the database URL. Check its port and form.") from error
+    if url.drivername in ("postgres", "postgresql"):
+        require("postgres", "psycopg")
+        return url.set(drivername="postgresql+psycopg")
+    return url
+
+
+def read_sql(location: str, request: Request) -> Table:
     require("sql", "sqlalchemy")
     import sqlalchemy
 
-    name = "the database"
+    url = database_url(location)
+    shown = url.set(drivername=url.get_backend_name(), query={})
+    name = shown.render_as_string(hide_password=True) if "://" in location else location
     try:
-        url = sqlalchemy.make_url(address)
-        name = url.set(query={}).render_as_string(hide_password=True)
         engine = sqlalchemy.create_engine(_read_only(url), poolclass=sqlalchemy.NullPool)
         options: dict[str, Any] = {"postgresql_readonly": True, "no_parameters": True}
         with engine.connect().execution_options(**options) as connection:
@@ -52,14 +82,14 @@ def read_sql(address: str, request: Request) -> Table:
         cause = str(getattr(error, "orig", error)).partition("\n")[0].rstrip(".")
         raise InputError(f"Cannot read {name}: {cause}.") from error
     cells = pl.concat(pieces or [_frame([], len(header))], how="vertical_relaxed")
-    return Table(name, cells, header, [how])
+    return Table(name, request, cells, header, [how])
 
 
 def _read_only(url: "URL") -> "URL":
     """Left alone, SQLite would create a mistyped file."""
     if url.get_backend_name() != "sqlite" or not url.database or "uri" in url.query:
         return url
-    file = Path(url.database).resolve().as_uri()
+    file = Path(url.database).expanduser().resolve().as_uri()
     return url.set(database=file).update_query_dict({"mode": "ro", "uri": "true"})
 
 
@@ -85,7 +115,7 @@ def _frame(rows: Any, width: int) -> pl.DataFrame:
     for place in range(width):
         cells = [row[place] for row in rows]
         known = next((cell for cell in cells if cell is not None), 0)
-        if not isinstance(known, int | float | str):  # dates, decimals and UUIDs spell themselves
+        if not isinstance(known, int | float | str | bytes | list):  # dates spell themselves
             cells = [None if cell is None else str(cell) for cell in cells]
         columns.append(to_series(cells, f"column_{place + 1}"))
     return pl.DataFrame(columns)

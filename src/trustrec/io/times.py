@@ -1,94 +1,141 @@
 """Times in any common spelling, as seconds since 1970. A time with no zone is taken as UTC."""
 
+import time
+
 import polars as pl
 
-from trustrec.io.cells import as_numbers
+from trustrec.io.cells import as_numbers, is_text, kind_of
+from trustrec.io.table import Table
+from trustrec.support.wording import counted
 
 DATE_ORDERS = ("day-first", "month-first")
 
 _SHORT_DATE = r"^(\d\d?)[-/.](\d\d?)[-/.]\d\d"
-_CLOCKS = (
-    "",
-    " %H:%M:%S%.f",
-    " %H:%M",
-    " %H:%M:%S%.f%#z",
-    " %H:%M%#z",
-    " %I:%M:%S %p",
-    " %I:%M %p",
-)
+_CLOCKS = ("", *(" %H:%M" + end for end in (":%S%.f", "", ":%S%.f%#z", "%#z")))
+_CLOCKS += (" %I:%M:%S %p", " %I:%M %p")
 _PLAIN_DATES = ("%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%d %B %Y", "%B %d %Y", "%d-%B-%Y", "%d-%B-%y")
-_UNITS = (("nanoseconds", 1e9), ("microseconds", 1e6), ("milliseconds", 1e3))
-LATEST = 1e11
-"""About the year 5000. A larger number is in a smaller unit."""
-_YEAR_1000 = -3.06e10
-_SPREADSHEET_1970, _DAY = 25_569, 86_400
+_WORDS = {
+    r"(?i)^(mon|tue|wed|thu|fri|sat|sun)[a-z]*\.? +| \(.*\)$|\bat ": "",
+    r"(\d)(st|nd|rd|th)\b": "$1",
+    r"^([A-Za-z]+) +(\d+) (\d+:.*) (\d{4})$": "$1 $2 $4 $3",  # C and Twitter put the year last
+    r" ?(UTC|GMT)\b": "",
+}
+_ZONES = {" EST": "-05", " EDT": "-04", " PST": "-08", " PDT": "-07", " CET": "+01", " CEST": "+02"}
+_DIGIT_FORMS = ("YYYYMM", "YYYYMMDD", "YYYYMMDDHH", "YYYYMMDDHHMM", "YYYYMMDDHHMMSS")
+_UNITS = (("milliseconds", 1e3), ("microseconds", 1e6), ("nanoseconds", 1e9))
+_DAY = 86_400
+_YEAR_1000, _YEAR_1971, _YEAR_1990, _YEAR_2030, _YEAR_2101 = -3.06e10, 3.1e7, 6.3e8, 1.9e9, 4.134e9
+_MOST_SECONDS = 1e11  # the year 5138; a larger number is in a smaller unit
 
 
-class UnclearOrderError(Exception):
-    """No date shows whether the day or the month comes first."""
-
-    def __init__(self, example: pl.Series) -> None:
-        self.rows = example
-
-
-def as_seconds(
-    cells: pl.Series, order: str | None, from_sheet: bool, notes: list[str]
-) -> pl.Series:
-    """Null where a cell is no time."""
+def as_seconds(table: Table, cells: pl.Series) -> pl.Series:
+    """Null where a cell is not a time, or not a plausible one."""
     if cells.dtype in (pl.Date, pl.Datetime):
-        return cells.dt.epoch("us") / 1e6
-    if cells.dtype.is_numeric() or not as_numbers(cells.head(1)).has_nulls():
-        return _from_numbers(as_numbers(cells), from_sheet, notes)
-    if cells.dtype not in (pl.String, pl.Categorical, pl.Enum):
-        return as_numbers(cells)
-    text = cells.cast(pl.String)
+        seconds = cells.cast(pl.Datetime("us"), strict=False).dt.epoch("us") / 1e6
+    elif is_text(cells) and kind_of(cells) not in ("whole", "fractions"):
+        seconds = _from_text(table, cells.cast(pl.String))
+    else:
+        seconds = _from_numbers(table, as_numbers(cells).fill_nan(None))
+    return _only(seconds, seconds.is_between(_YEAR_1000, _YEAR_2101))
+
+
+def doubts(table: Table, seconds: pl.Series, *, has_values: bool) -> list[str]:
+    """Notes on times that are possible, but unlikely to be the dates that were meant."""
+    early, late = seconds.abs() < _YEAR_1971, seconds > time.time() + 366 * _DAY
+    if early.all():
+        counter = has_values and (seconds < 1_000).all()
+        return (
+            [] if counter else ["the times are too small to be dates, so they only give an order"]
+        )
+    return [
+        f"{counted(int(odd.sum()), 'time')} {when}, from {table.place(odd.arg_true()[0])}"
+        for odd, when in ((early, "within a year of 1970"), (late, "over a year in the future"))
+        if odd.any()
+    ]
+
+
+def _only(values: pl.Series, kept: pl.Series) -> pl.Series:
+    return values if kept.all() else pl.select(pl.when(kept).then(values)).to_series()
+
+
+def _from_numbers(table: Table, numbers: pl.Series) -> pl.Series:
+    """Each number is read by its size, as a column may join exports in several units."""
+    if numbers.is_between(_YEAR_1990, _YEAR_2030).all():
+        return numbers
+    if not table.typed and numbers.is_between(20_000, 80_000).all():
+        table.notes.append("read the times as a spreadsheet's day numbers")
+        return ((numbers + table.day_zero) * _DAY).round()
+    seconds, forms = numbers, pl.repeat(None, len(numbers), dtype=pl.UInt8, eager=True)
+    names = [f"{unit} since 1970" for unit, _ in _UNITS] + [
+        f"dates of the form {one}" for one in _DIGIT_FORMS
+    ]
+    for form, (_, per_second) in enumerate(_UNITS):
+        if (finer := numbers.abs() >= _MOST_SECONDS * per_second / 1e3).any():
+            seconds = (numbers / per_second).zip_with(finer, seconds)
+            forms.scatter(finer.arg_true(), form)
+    for form, digits in enumerate(map(len, _DIGIT_FORMS), len(_UNITS)):
+        group = numbers.is_between(10 ** (digits - 1), 10**digits, "left")
+        if 2 * (numbers / 10 ** (digits - 4)).is_between(1900, 2101).sum() > group.sum():
+            text = numbers.cast(pl.Int64, strict=False).cast(pl.String) + "01000000"[digits - 6 :]
+            dates = _seconds(text, "%Y%m%d%H%M%S")
+            if 2 * dates.filter(group).count() >= group.sum():
+                seconds = dates.zip_with(group, seconds)
+                forms.scatter(group.arg_true(), form)
+    for form, count in forms.drop_nulls().value_counts().sort(forms.name).iter_rows():
+        which = "the times" if count == numbers.count() else counted(count, "time")
+        table.notes.append(f"read {which} as {names[form]}")
+    # Far below real dates, with nothing in between, a number such as 0 stands for something else.
+    small, recent = (seconds.abs() < _YEAR_1971) & forms.is_null(), seconds > _YEAR_1990
+    return _only(seconds, ~small) if recent.any() and (small | recent).all() else seconds
+
+
+def _from_text(table: Table, text: pl.Series) -> pl.Series:
     spellings = text.drop_nulls().unique(maintain_order=True)
     plain = spellings.str.strip_chars().str.replace(r"(\d)T(\d)", "$1 $2")
-    plain = plain.str.replace_all(",", "", literal=True).str.replace(r" ?(UTC|GMT|Z)$", "")
-    order = order or _evident_order(plain, text)
-    return text.replace_strict(spellings, _parse(plain, order), default=None)
+    plain = plain.str.replace_all(",", "", literal=True).str.strip_suffix("Z")
+    if plain.str.contains("[A-Za-z]{2}").any():
+        for pattern, replacement in _WORDS.items():
+            plain = plain.str.replace_all(pattern, replacement)
+        plain = plain.str.replace_many(_ZONES)
+    if (order := table.request.dates or _evident_order(plain)) is None:
+        example = spellings.filter(plain.str.contains(_SHORT_DATE))[0]
+        raise table.refusal(
+            table.place((text == example).arg_true()[0]),
+            f"the time {example!r} may have the day or the month first",
+            "Pass --dates day-first or --dates month-first.",
+            skippable=False,
+        )
+    return text.replace_strict(
+        spellings, _parse(plain, order), default=None, return_dtype=pl.Float64
+    )
 
 
-def _from_numbers(numbers: pl.Series, from_sheet: bool, notes: list[str]) -> pl.Series:
-    low, high = numbers.min(), numbers.max()
-    if not isinstance(low, float) or not isinstance(high, float):
-        return numbers
-    if 19_000_101 <= low <= high <= 21_001_231:
-        dates = numbers.cast(pl.Int64, strict=False).cast(pl.String)
-        if not (seconds := _seconds(dates, "%Y%m%d")).has_nulls():
-            notes.append("read the times as dates of the form YYYYMMDD")
-            return seconds
-    if from_sheet and 20_000 <= low <= high <= 80_000:
-        notes.append("read the times as a spreadsheet's day numbers")
-        return ((numbers - _SPREADSHEET_1970) * _DAY).round()
-    for unit, per_second in _UNITS:
-        if 2 * (numbers > LATEST * per_second / 1e3).sum() > len(numbers):
-            notes.append(f"read the times as {unit} since 1970")
-            return numbers / per_second
-    return numbers
-
-
-def _evident_order(spellings: pl.Series, text: pl.Series) -> str:
+def _evident_order(spellings: pl.Series) -> str | None:
     short = spellings.filter(spellings.str.contains(_SHORT_DATE))
-    first, second = (short.str.extract(_SHORT_DATE, group).cast(pl.Int8) for group in (1, 2))
-    if (first > 12).any():
-        return "day-first"
-    if (second > 12).any():
-        return "month-first"
+    first, second = (
+        short.str.extract(_SHORT_DATE, group).cast(pl.Int8, strict=False) for group in (1, 2)
+    )
+    days_first, days_second = (
+        ((a > 12) & (b <= 12)).sum() for a, b in ((first, second), (second, first))
+    )
+    if days_first or days_second:
+        return DATE_ORDERS[days_second > days_first]
     if (first == second).all() or short.str.contains(r"^\d+\.").all():  # 1.2.2024 is never January
         return "day-first"
-    raise UnclearOrderError(text.str.strip_chars().str.contains(_SHORT_DATE))
+    return None
 
 
 def _parse(spellings: pl.Series, order: str) -> pl.Series:
-    """Each round finds a pattern for the first unread spelling, and tries it on the rest."""
+    """Each round finds a pattern for some of the unread spellings, and tries it on the rest."""
     pair = ("%d", "%m") if order == "day-first" else ("%m", "%d")
     short = [mark.join((*pair, year)) for mark in "/.-" for year in ("%Y", "%y")]
     patterns = [date + clock for date in (*_PLAIN_DATES, *short) for clock in _CLOCKS]
+    patterns += ["%Y%m%d %H%M%S", "%Y%m%d %H:%M:%S"]
     seconds = pl.repeat(None, len(spellings), dtype=pl.Float64, eager=True)
     while len(unread := seconds.is_null().arg_true()):
         rest = spellings.gather(unread)
-        fitting = next((one for one in patterns if not _seconds(rest[:1], one).has_nulls()), None)
+        some = rest.gather_every(len(rest) // 200 + 1)
+        fitting = next((one for one in patterns if _seconds(some, one).count()), None)
         if fitting is None:
             break
         patterns.remove(fitting)
@@ -99,4 +146,4 @@ def _parse(spellings: pl.Series, order: str) -> pl.Series:
 def _seconds(text: pl.Series, pattern: str) -> pl.Series:
     moments = text.str.to_datetime(pattern, time_unit="us", strict=False, cache=False)
     seconds = moments.dt.epoch("us") / 1e6
-    return pl.select(pl.when(seconds > _YEAR_1000).then(seconds)).to_series()  # %Y accepts "24"
+    return _only(seconds, seconds > _YEAR_1000)  # %Y accepts "24"

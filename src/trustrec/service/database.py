@@ -9,6 +9,7 @@ import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql, sqlite
 
 from trustrec.errors import InputError, TrustrecError, require
+from trustrec.io.sql import database_url
 from trustrec.service import schema
 
 _WRITE_LOCK, _REFIT_LOCK = 0x7472_7573_7400, 0x7472_7573_7401
@@ -28,13 +29,7 @@ class UnavailableError(TrustrecError):
 
 
 def _parse(location: str) -> sa.URL:
-    if "://" not in location:
-        url = sa.URL.create("sqlite", database=location)
-    else:
-        try:
-            url = sa.make_url(location)
-        except (sa.exc.ArgumentError, ValueError) as error:
-            raise InputError("Cannot read the database URL. Check its port and form.") from error
+    url = database_url(location)
     if url.get_backend_name() in ("postgres", "postgresql"):
         require("postgres", "psycopg")
         return url.set(drivername="postgresql+psycopg", query={**_POSTGRES_OPTIONS, **url.query})
