@@ -62,7 +62,7 @@ def _drop_margins(table: Table) -> None:
     if table.header and len(table.header) > 2 and simplified(table.header[-1]) in _MARGINS:
         table.notes.append(f"left out the column {table.label(-1)}")
         table.cells, table.header = table.cells[:, :-1], table.header[:-1]
-    if simplified(str(table.cells[-1, 0])) in _MARGINS:
+    if table.cells.height > 1 and simplified(str(table.cells[-1, 0])) in _MARGINS:
         table.notes.append(f"left out the row {table.cells[-1, 0]!r}")
         table.drop(table.numbered() == table.numbered()[-1])
 
@@ -83,24 +83,24 @@ def _melt(table: Table) -> None:
     corner = header[0] if header else ""
     if turned := down.rank(corner) is None and across.rank(corner) is not None:
         down, across = across, down
-    pieces = []
-    for at, column in enumerate(cells):
-        empty = is_void(column)
-        if request.layout is TRUST:
-            empty |= as_numbers(column).eq_missing(0)
-        rows = (~empty).arg_true()
-        values = column.gather(rows)
-        values = values.cast(pl.String) if is_text(values) else as_numbers(values)
-        pieces.append(pl.DataFrame({"row": rows, "value": values}).with_columns(at=at))
-    filled = pl.concat(pieces, how="vertical_relaxed").sort("row", maintain_order=True)
-    ids = [owners.gather(filled["row"]), canonical_series(names).gather(filled["at"])]
+    if any(dtype.is_nested() or dtype == pl.Binary for dtype in cells.dtypes):
+        raise table.question("its cells are not numbers", "A matrix has one number in a cell.")
+    numeric = all(dtype.is_numeric() or dtype in (pl.Boolean, pl.Null) for dtype in cells.dtypes)
+    values = pl.concat(as_numbers(one) if numeric else one.cast(pl.String) for one in cells)
+    empty = is_void(values)
+    if request.layout is TRUST:
+        empty |= as_numbers(values).eq_missing(0)
+    filled = (~empty).arg_true()
+    filled = filled.gather((filled % cells.height).arg_sort())
+    rows = filled % cells.height
+    ids = [owners.gather(rows), canonical_series(names).gather(filled // cells.height)]
     table.notes.append(
         f"read it as a matrix, with a row for each {down.name} and a column for each {across.name}"
     )
-    table.declared |= {"dense"} if filled.height == cells.height * cells.width else set()
-    table.numbers = table.numbered().gather(filled["row"])
+    table.declared |= {"dense"} if len(filled) == len(values) else set()
+    table.numbers = table.numbered().gather(rows)
     one, other = reversed(ids) if turned else ids
-    table.cells = pl.DataFrame({"one": one, "other": other, "value": filled["value"]})
+    table.cells = pl.DataFrame({"one": one, "other": other, "value": values.gather(filled)})
     table.header, table.positions = None, (0, 1, 2)
     table.request = request._replace(columns=None, shape="rows")
 

@@ -79,7 +79,7 @@ class Splitter:
         """The ways in which quotes may be meant: the text, whether they enclose, and a note."""
         quoted = self.separator != dialects.DOUBLE_COLON and b'"' in text
         ways = [(text, quoted, "")]
-        if quoted and b'\\"' in text:
+        if quoted and b"\\" in text and b'\\"' in text:  # one byte is far quicker to look for
             doubled = re.sub(rb'(\\\\)|\\"', lambda found: found[1] or b'""', text)
             only_way = re.search(rb'\\"[^"\r\n' + re.escape(self.separator.encode()) + b"]", text)
             ways.insert(0 if only_way else 1, (doubled, True, ""))
