@@ -102,14 +102,17 @@ def test_a_short_run():
 
 
 @pytest.mark.parametrize(
-    "text",
+    ("text", "options", "expected"),
     [
-        b"%%MatrixMarket matrix coordinate real general\n3 3 2\n1 2 4\n3 1 2x",
-        b"%%MatrixMarket matrix coordinate real general\n3 3 2\n1 2 4\0\n3 1 2\n",
+        (b"%%MatrixMarket matrix coordinate real general\n3 3 2\n1 2 4\n3 1 2x", {}, "refused"),
+        (b"%%MatrixMarket matrix coordinate real general\n3 3 2\n1 2 4\0\n3 1 2\n", {}, "refused"),
+        (b"% sym dynamic\n1 2 +1::::::::", {}, "refused"),
+        (b"% asym\n1 2 3 4\n5 6 7 8\n", {"shape": "lists", "header": True}, 3),
+        (b',0,1,\\"\n3,"', {}, "refused"),
     ],
 )
-def test_what_it_has_found(text):
-    assert outcome(text, "ratings", {}) == "refused"
+def test_what_it_has_found(text, options, expected):
+    assert outcome(text, "ratings", options) == expected
 
 
 @pytest.mark.soak

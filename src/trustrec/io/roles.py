@@ -32,7 +32,8 @@ def assign(table: Table) -> Places:
             named = plural if all(role.name in plural for role in layout.required) else named
         places = named
     elif table.positions and not settled:
-        fixed = dict(zip(layout.roles, table.positions, strict=False))
+        present = [at for at in table.positions if at < table.cells.width]
+        fixed = dict(zip(layout.roles, present, strict=False))
         free = [role for role in roles if role in fixed and fixed[role] not in places.values()]
         places |= {role.name: fixed[role] for role in free}
     recognised = bool(places)

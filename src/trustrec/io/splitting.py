@@ -88,7 +88,9 @@ class Splitter:
             yield text, False, "its quotes do not pair up, so took them as plain text"
 
     def _quickly(self, text: bytes, quoted: bool, first: int) -> _Attempt | None:
-        if quoted and count_of(text, '"') % 2:
+        # Polars copies all that follows an open quote into its error, and panics on a last one.
+        dangling = text[-4:].rstrip(b"\r\n")[-2:] in (b'\n"', f'{self.separator}"'.encode())
+        if quoted and (dangling or count_of(text, '"') % 2):
             return None
         as_text: dict[str, type[pl.DataType]] = dict.fromkeys(self.names, pl.String)
         native = as_text | self._native_types()
