@@ -251,12 +251,33 @@ def test_an_implausible_time_is_refused(odd):
     [
         (("2019", "2021"), "too small to be dates"),
         (("1970-01-01", "2021-01-01"), "1 time within a year of 1970, from line 2"),
-        (("2021-01-01", "2099-01-01"), "1 time over a year in the future, from line 3"),
+        (("2098-01-01", "2099-01-01"), "2 times over a year in the future, from line 2"),
     ],
 )
 def test_an_unlikely_time_is_pointed_out(times, doubt):
     with pytest.warns(DataWarning, match=doubt):
         assert read(TIMED + "a,x,1,{}\na,x,2,{}\n".format(*times)).ratings.value == [2]
+
+
+@pytest.mark.parametrize(
+    "spell",
+    [
+        lambda moment: moment,
+        datetime.isoformat,
+        lambda moment: int((moment - datetime(1970, 1, 1)).total_seconds()),
+        lambda moment: int((moment - datetime(1970, 1, 1)).total_seconds()) * 1000,
+    ],
+)
+def test_a_stray_future_date_is_kept_but_not_a_column_of_them(spell):
+    def dated(*moments):
+        return tr.Dataset([(1, at, 3, spell(one)) for at, one in enumerate(moments)])
+
+    far = datetime(2999, 1, 1)
+    data = dated(NOON, far, NOON)
+    assert [row[3] for row in rows(data)] == [NOON, far, NOON]
+    assert data.notes[-1].endswith("kept 1 time over a year in the future, from row 2.")
+    with pytest.raises(tr.InputError, match="not a plausible date"):
+        dated(far, far, NOON)
 
 
 def test_typed_times_in_any_unit_and_zone():

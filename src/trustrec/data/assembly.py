@@ -97,7 +97,8 @@ def _assemble(
 
     for one in (rated, linked):
         if one is not None and "time" in one.frame:
-            for doubt in times.doubts(one.table, one.frame["time"], has_values=one.frame.width > 3):
+            doubt = times.doubt(one.table, one.frame["time"], has_values=one.frame.width > 3)
+            if doubt:
                 _warn(one, doubt)
 
     ends = [] if linked is None else linked.frame[:, :2].get_columns()

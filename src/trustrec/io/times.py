@@ -36,22 +36,32 @@ def as_seconds(table: Table, cells: pl.Series) -> pl.Series:
         seconds = _from_text(table, cells.cast(pl.String))
     else:
         seconds = _from_numbers(table, as_numbers(cells).fill_nan(None))
-    return _only(seconds, seconds.is_between(_YEAR_1000, _YEAR_2101))
+    # A few dates far ahead are slips, which models ignore. A column of them is something else.
+    latest = _YEAR_2101 if _mostly(seconds > _YEAR_2101) else _MOST_SECONDS
+    return _only(seconds, seconds.is_between(_YEAR_1000, latest))
 
 
-def doubts(table: Table, seconds: pl.Series, *, has_values: bool) -> list[str]:
-    """Notes on times that are possible, but unlikely to be the dates that were meant."""
+def doubt(table: Table, seconds: pl.Series, *, has_values: bool) -> str | None:
+    """A warning about times that are possible, but unlikely to be the dates that were meant."""
     early, late = seconds.abs() < _YEAR_1971, seconds > time.time() + 366 * _DAY
+
+    def described(odd: pl.Series, when: str) -> str:
+        return f"{counted(int(odd.sum()), 'time')} {when}, from {table.place(odd.arg_true()[0])}"
+
     if early.all():
         counter = has_values and (seconds < 1_000).all()
         return (
-            [] if counter else ["the times are too small to be dates, so they only give an order"]
+            None if counter else "the times are too small to be dates, so they only give an order"
         )
-    return [
-        f"{counted(int(odd.sum()), 'time')} {when}, from {table.place(odd.arg_true()[0])}"
-        for odd, when in ((early, "within a year of 1970"), (late, "over a year in the future"))
-        if odd.any()
-    ]
+    if _mostly(late):
+        return described(late, "over a year in the future")
+    if late.any():
+        table.notes.append(f"kept {described(late, 'over a year in the future')}")
+    return described(early, "within a year of 1970") if early.any() else None
+
+
+def _mostly(flags: pl.Series) -> bool:
+    return 2 * flags.sum() > flags.count()
 
 
 def _only(values: pl.Series, kept: pl.Series) -> pl.Series:
@@ -84,6 +94,8 @@ def _from_numbers(table: Table, numbers: pl.Series) -> pl.Series:
     for form, count in forms.drop_nulls().value_counts().sort(forms.name).iter_rows():
         which = "the times" if count == numbers.count() else counted(count, "time")
         table.notes.append(f"read {which} as {names[form]}")
+    if forms.filter(numbers.is_not_null()).n_unique() > 1:  # a far date may be a misjudged unit
+        seconds = _only(seconds, seconds < _YEAR_2101)
     # Far below real dates, with nothing in between, a number such as 0 stands for something else.
     small, recent = (seconds.abs() < _YEAR_1971) & forms.is_null(), seconds > _YEAR_1990
     return _only(seconds, ~small) if recent.any() and (small | recent).all() else seconds
