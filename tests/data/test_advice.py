@@ -135,6 +135,24 @@ def test_bad_rows_are_counted_by_cause_and_written(cli, tmp_path):
     assert [row[:3] for row in rows(data)] == [(1, "a", 4), (5, "a", 3), (10, "a", 2)]
 
 
+@pytest.mark.parametrize(
+    ("train", "test", "option"),
+    [
+        ("1,1,4\n2,2,3\n", "1,2,4\n2,1,NA\n", "--unrated empty"),
+        ("1,1,4\n2,2,3\n", "1,2,4\n2,1,four\n", "--skip-bad-rows"),
+        ("user,item,rating\n1,1,4\n2,2,3\n", "0,1,2\n1,2,4\n2,1,2\n", "--header"),
+        ("user,a,b,c\n1,4,,\n2,,3,\n", "user,a,b,c\n3,1,2,3\n4,2,4,2\n", "--shape matrix"),
+    ],
+)
+def test_advice_on_a_test_file(cli, tmp_path, train, test, option):
+    (tmp_path / "train").write_text(train)
+    (tmp_path / "test").write_text(test)
+    command = ("evaluate", tmp_path / "train", "--test", tmp_path / "test", "--model", "popular")
+    assert option in cli(*command).err
+    done = cli(*command, *option.split())
+    assert done.status == 0, done.err
+
+
 def test_a_long_file_is_split_alike_in_blocks(monkeypatch):
     whole = read(DIRTY, scale=(1, 5), skip_bad_rows=True)
     for lines in (1, 2, 3):

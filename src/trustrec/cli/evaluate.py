@@ -238,8 +238,11 @@ def tune(
 def _test_set(reading: Reading, source: str | None, data: "Dataset") -> "Dataset | None":
     if source is None:
         return None
-    alike = {name: getattr(reading, name) for name in ("columns", "scale", "dates", "encoding")}
-    return Reading(**alike, implicit=data.implicit).load(source)
+    form = ("columns", "scale", "dates", "encoding", "unrated", "shape", "header")
+    alike = {name: getattr(reading, name) for name in form}
+    # The file of bad rows is DATA's, and a second reading would overwrite it.
+    skip = reading.skip_bad_rows or bool(reading.bad_rows)
+    return Reading(**alike, implicit=data.implicit, skip_bad_rows=skip).load(source)
 
 
 def check_targets(tables: list[Path | None], report: Path | None, *others: Path | None) -> None:
