@@ -34,7 +34,6 @@ def follow(tmp_path, text, role):
         (f"7\t{DAY}\t51.53\t-0.12\t30\n7\t{DAY}\t48.85\t2.35\t31\n", [(7, 30, 1), (7, 31, 1)]),
         (f"7\t{DAY}\t30\n7\t{DAY}\t31\n", [(7, 30, 1), (7, 31, 1)]),
         ("1,7,30,4\n2,7,31,2\n3,8,30,5\n", [(7, 30, 4), (7, 31, 2), (8, 30, 5)]),
-        (",0,1,2\n0,7,30,4\n1,7,31,2\n", [(7, 30, 4), (7, 31, 2)]),
         ("id,product,stars,author\n1,30,4,7\n2,31,2,7\n", [(7, 30, 4), (7, 31, 2)]),
         ("1600000000,7,x,4\n1600000009,7,y,2\n", [(7, "x", 4), (7, "y", 2)]),
         (
@@ -66,8 +65,7 @@ def test_advice_on_ratings(tmp_path, text, expected):
     "text",
     [
         "id,created_at,account_id,target_account_id\n1,2021-01-01,ann,bo\n2,2021-01-01,ann,cy\n",
-        "id,created_at,von,nach\n1,2021-01-01,ann,bo\n2,2021-01-01,ann,cy\n",
-        "id,von,nach\n1,ann,bo\n2,ann,cy\n",
+        "id,created_at,from,nach\n1,2021-01-01,ann,bo\n2,2021-01-01,ann,cy\n",
         "4,2021-01-01,ann,bo\n6,2021-01-01,ann,cy\n9,2021-01-02,ann,cy\n",
         'user,pal\nann,"bo, cy"\nbo,None\n',
         ",ann,bo,cy\nann,0,1,1\nbo,0,0,0\n",
@@ -90,7 +88,24 @@ def test_advice_on_links(tmp_path, text):
 def test_no_positions_are_offered_where_the_cells_do_not_show_them(text):
     with pytest.raises(tr.InputError, match="Say which column") as refusal:
         read(text)
-    assert "user=" not in str(refusal.value)
+    assert "--columns user=N,item=N,rating=N" in str(refusal.value)
+
+
+@pytest.mark.parametrize(
+    ("text", "positions"),
+    [
+        ("Werk;Leser;Note\n30;7;4\n31;7;2\n", "213"),
+        ("id,Werk,Leser,Note\n1,30,7,4\n2,31,7,2\n", "324"),
+        (",0,1,2\n0,7,30,4\n1,7,31,2\n", "234"),
+    ],
+)
+def test_under_unknown_names_the_form_is_left_to_fill_in(text, positions):
+    with pytest.raises(tr.InputError) as refusal:
+        read(text)
+    form = re.search(r"--columns (\S+)", str(refusal.value))[1]
+    assert form.count("N") == 3
+    filled = form.replace("N", "{}").format(*positions)
+    assert rows(read(text, columns=filled)) == [(7, 30, 4), (7, 31, 2)]
 
 
 DIRTY = (

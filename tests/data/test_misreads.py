@@ -169,6 +169,18 @@ def test_a_user_and_their_friends(text):
     assert [(int(a), int(b)) for a, b, _ in links(text)] == [(1, 2), (1, 3), (2, 1)]
 
 
+def test_a_truster_may_have_several_lists():
+    assert [row[1] for row in links("user,friends\nann,bo;cy\nann,di\n")] == ["bo", "cy", "di"]
+
+
+def test_a_list_of_ratings_is_not_a_decimal():
+    with pytest.raises(tr.InputError, match="more than one rating"):
+        read('user,items,ratings\nann,"a,b","4,5"\nbo,c,3\n')
+    assert rows(read("user;movies;rating\nann;a;4,5\n")) == [("ann", "a", 4.5)]
+    listed = read('[{"user": "ann", "items": ["a", "b"], "ratings": [4, 5]}]')
+    assert rows(listed) == [("ann", "a", 4), ("ann", "b", 5)]
+
+
 def test_a_word_for_nothing_is_an_id_within_a_list():
     assert links("user,friends\nann,Nan|bo\nbo,none\n") == [("ann", "Nan", 1), ("ann", "bo", 1)]
 
@@ -405,13 +417,29 @@ def test_a_folder_of_parts(tmp_path):
 
 @pytest.mark.parametrize(
     ("names", "message"),
-    [(("train.txt", "test.txt"), "Choose one with --table"), (("likes", "pals"), "same table")],
+    [(("Train.txt", "Test.txt"), "Choose one with --table"), (("likes", "pals"), "same table")],
 )
 def test_different_tables_in_a_folder_are_not_joined(tmp_path, names, message):
     for name in names:
         (tmp_path / name).write_text("1 2 3\n")
     with pytest.raises(tr.InputError, match=message):
         tr.Dataset.read(tmp_path)
+
+
+def test_a_folder_name_is_a_column_even_with_no_header(tmp_path):
+    for user in ("ann", "bo"):
+        (tmp_path / f"user={user}").mkdir()
+        (tmp_path / f"user={user}/part-0.csv").write_text("10,4\n")
+    with pytest.raises(tr.InputError, match="--columns"):
+        tr.Dataset.read(tmp_path)
+    data = tr.Dataset.read(tmp_path, columns="user=3,item=1,rating=2")
+    assert (rows(data), data.notes) == ([("ann", 10, 4), ("bo", 10, 4)], [])
+
+
+def test_joined_files_of_unlike_names_are_named(tmp_path):
+    for name in ("plays.csv", "copy.csv"):
+        (tmp_path / name).write_text("user,item\n1,2\n")
+    assert "joined copy.csv, plays.csv" in tr.Dataset.read(tmp_path).notes[0]
 
 
 def test_a_sheet_inside_an_archive():

@@ -147,26 +147,15 @@ def _read_both(
     for name in ("columns", "shape", "header"):
         if trust is None and getattr(options, f"trust_{name}"):
             raise InputError(f"--trust-{name} describes links: give --trust FILE too.")
-    request = Request(
-        layouts.RATINGS,
-        as_mapping(options.columns),
-        options.table,
-        options.shape,
-        options.header,
-        options.encoding,
-        options.dates,
-        options.implicit,
-        options.unrated,
-        bad,
-    )
-    of_links = request._replace(
-        layout=layouts.TRUST,
-        columns=as_mapping(options.trust_columns),
-        table=options.trust_table,
-        shape=options.trust_shape,
-        header=options.trust_header,
-    )
-    return Checked(ratings, request), None if trust is None else Checked(trust, of_links)
+    shared = {name: getattr(options, name) for name in ("encoding", "dates", "implicit", "unrated")}
+
+    def read(source: Source | Frame, layout: layouts.Layout, prefix: str) -> Checked:
+        own = {name: getattr(options, prefix + name) for name in ("table", "shape", "header")}
+        columns = as_mapping(getattr(options, f"{prefix}columns"))
+        return Checked(source, Request(layout, columns, bad_rows=bad, **own, **shared))
+
+    rated = read(ratings, layouts.RATINGS, "")
+    return rated, None if trust is None else read(trust, layouts.TRUST, "trust_")
 
 
 def _collect(rated: Checked, role: str, *others: pl.Series) -> tuple[Ids, list[Indices]]:

@@ -35,9 +35,8 @@ def read_table(
     their repeats, and times become seconds since 1970.
     """
     with reading():
-        found = Checked(
-            source, Request(layout, as_mapping(columns), encoding=encoding, dates=dates)
-        )
+        request = Request(layout, as_mapping(columns), encoding=encoding, dates=dates)
+        found = Checked(source, request)
     ids = [role.name for role in layout.roles if role.holds == "id" and not found.table.typed]
     return found.frame.with_columns(canonical_series(found.frame[one]) for one in ids), found.notes
 
@@ -113,10 +112,11 @@ class Checked:
             return
         table, rows = self.table, bad.arg_true()
         if table.request.bad_rows is not None and len(rows) < len(bad):
-            texts = [",".join(map(_shown, row)) for row in table.cells[rows].iter_rows()]
-            table.record(
-                f"the {role} {fault}", list(zip(map(table.place, rows), texts, strict=True))
-            )
+            missing = cells.is_missing(self._column(role))
+            for cause, some in (("is missing", bad & missing), (fault, bad & ~missing)):
+                texts = (",".join(map(_shown, row)) for row in table.cells.filter(some).iter_rows())
+                places = map(table.place, some.arg_true())
+                table.record(f"the {role} {cause}", list(zip(places, texts, strict=True)))
             self._drop(bad)
             return
         cell = _shown(self._column(role).slice(rows[0], 1).to_list()[0])
@@ -175,12 +175,9 @@ class Checked:
         bad = ~self._set(role, cells.as_numbers(column)).is_finite().fill_null(False)
         if bad.any():
             askable = name == "rating" and request.layout.is_data and request.unrated is None
-            fix = 'If that means "not rated", pass --unrated empty.' if askable else _CORRECT
-            if request.bad_rows is not None:  # counted as a cause of its own
-                self.reject(cells.is_missing(column), name, "is missing", fix)
-                bad = ~self.frame[name].is_finite().fill_null(False)
-            void = cells.is_void(self._column(name).filter(bad)).head(1).all()
-            self.reject(bad, name, "is not a finite number", fix if void else _CORRECT)
+            void = askable and cells.is_void(column.filter(bad))[0]
+            fix = 'If that means "not rated", pass --unrated empty.' if void else _CORRECT
+            self.reject(bad, name, "is not a finite number", fix)
         if (unclear := cells.unclear_commas(self._column(name))) is not None:
             fault = "has a comma that may mark decimals or thousands"
             self.reject(unclear, name, fault, "Export the numbers without it.")
@@ -191,9 +188,8 @@ class Checked:
             spelled = [None if cell is None else canonical(cell) for cell in column.to_list()]
             column = pl.Series(spelled, dtype=pl.String)
         elif column.dtype == pl.String and not (table.typed or table.bare):
-            column = cells.as_written(
-                column, name if role.holds == "text" else f"{name} id", table.notes
-            )
+            what = name if role.holds == "text" else f"{name} id"
+            column = cells.as_written(column, what, table.notes)
         self._set(role, column.cast(pl.String) if role.holds == "text" else column)
         if role.holds == "text":
             return
@@ -209,15 +205,13 @@ class Checked:
     def _convert_times(self, role: Role, column: pl.Series) -> None:
         table = self.table
         seconds = self._set(role, times.as_seconds(table, column))
+        asked = {**(table.request.columns or {}), "time": "none"}
+        without = ",".join(f"{name}={place}" for name, place in asked.items())
         fix = (
             "Write dates one way, such as 2024-01-31 18:30, or leave the times out with "
-            f"{table.request.option('columns')} {self._without_times()}."
+            f"{table.request.option('columns')} {without}."
         )
         self.reject(seconds.is_null(), "time", "is not a plausible date or Unix time", fix)
-
-    def _without_times(self) -> str:
-        asked = {**(self.table.request.columns or {}), "time": "none"}
-        return ",".join(f"{role}={column}" for role, column in asked.items())
 
     def _apply_removals(self) -> None:
         """In KONECT's dynamic networks, -1 removes a link, so each pair's last event decides."""

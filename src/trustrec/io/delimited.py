@@ -16,7 +16,7 @@ from trustrec.io.table import Request, Table
 from trustrec.support.wording import counted
 
 _SAMPLE_BYTES, _SAMPLE_ROWS = 2**17, 100
-MAX_COLUMNS, _LONGEST_LINE = 10_000, 2**24
+MAX_COLUMNS, _LONGEST_LINE = 10_000, 16 * 2**20
 _SAYS_UNDIRECTED = re.compile(r"(?i)(?!.*\b(directed|not)\b).*\bundirected\b")
 
 
@@ -43,9 +43,7 @@ def read_delimited(payload: Payload, request: Request) -> Table:
     text, table.numbers = text[sum(len(line.encode()) for line in lines[:skipped]) :], skipped + 1
     for start in range(0, len(text) - _LONGEST_LINE, _LONGEST_LINE):
         if text.find(b"\n", start, start + _LONGEST_LINE) < 0:  # Polars' errors would copy it
-            raise InputError(
-                f"{table.name} has a line of over {_LONGEST_LINE >> 20} MiB. Export it again."
-            )
+            raise InputError(f"{table.name} has a line of over 16 MiB. Export it again.")
     if not payload.allows(CELL_BYTES * width * len(text)):  # else no count could pass the limit
         ends = max(text.count(b"\n"), text.count(b"\r"))
         payload.check_expansion(CELL_BYTES * max(width * ends, text.count(separator.encode())))
@@ -105,9 +103,7 @@ def _split_lists(table: Table, text: bytes, separator: str, first: int) -> None:
             row: list[str] = next(dialects.split([line.decode()], separator, strict=True), [])
         except csv.Error as error:
             problem = f"cannot split the line ({error})"
-            raise table.refusal(
-                f"line {number}", problem, "Check its quotes.", skippable=False
-            ) from error
+            raise table.refusal(f"line {number}", problem, "Check its quotes.") from error
         owners.append(row[0].removesuffix(":") if row else None)
         lists.append([cell for cell in row[1:] if cell] or None)
     table.cells = pl.DataFrame(

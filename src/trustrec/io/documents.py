@@ -10,7 +10,7 @@ import polars as pl
 from trustrec.io.frames import to_polars
 from trustrec.io.memory import read_object
 from trustrec.io.sources import CELL_BYTES, Payload
-from trustrec.io.table import Request, Table
+from trustrec.io.table import Fault, Request, Table
 
 JSON_START = rb'\s*(\[\s*([\[\]{"]|[-\d.]+\s*,)|\{\s*["}])'
 _JSON_LINES_START = rb"\s*(\{[^\n]*\}\s*\n\s*\{|\[[^\n]*\]\s*\n\s*\[|\{[^\n]+\n\{[^\n]*\}\s*\n)"
@@ -48,17 +48,16 @@ def _read_json_lines(table: Table, text: bytes) -> Table:
             table.unit = "record"
     except pl.exceptions.PolarsError:  # its errors name no line
         rows: dict[int, Any] = {}
-        bad = []
+        faults = []
         for number, line in enumerate(text.decode().split("\n"), 1):
             try:
                 rows |= {number: json.loads(line)} if line.strip() else {}
             except json.JSONDecodeError as error:
+                cause, problem = "the line is not valid JSON", f"not valid JSON ({error.msg})"
+                faults.append(Fault(number, line, cause, problem, "Correct the line."))
                 if table.request.bad_rows is None:
-                    problem, fix = f"not valid JSON ({error.msg})", "Correct the line."
-                    raise table.refusal(f"line {number}", problem, fix, skippable=True) from error
-                bad.append((f"line {number}", line))
-        if bad:
-            table.record("the line is not valid JSON", bad)
+                    break
+        table.reject_lines(faults)
         frame, table.numbers = to_polars(list(rows.values())), pl.Series(list(rows), dtype=pl.Int64)
     header = Table.of_frame(table.name, table.request, frame).header
     return replace(table, cells=frame, header=header, how=["JSON Lines"])

@@ -11,7 +11,7 @@ import polars as pl
 from trustrec.errors import InputError
 from trustrec.io.sources import is_data, pick
 from trustrec.io.table import PART, Request, Table
-from trustrec.support.wording import counted
+from trustrec.support.wording import counted, shortened
 
 
 def read_folder(folder: Path, request: Request, read: Callable[[Path, Request], Table]) -> Table:
@@ -22,8 +22,8 @@ def read_folder(folder: Path, request: Request, read: Callable[[Path, Request], 
         parts = [one for one in files if request.layout.is_named_by(one.partition("/")[0])] or files
     else:
         parts = [file for file in files if file.startswith(f"{request.table}/")]
-    stems = {re.sub(r"[-\da-f]*\d[-\da-f]*", "", part) for part in parts}
-    splits = {tuple(re.findall(r"train|test|valid", part)) for part in parts}
+    stems = {re.sub(r"=[^/]*/|[-\da-f]*\d[-\da-f]*", "", part) for part in parts}
+    splits = {tuple(re.findall(r"train|test|valid", part.lower())) for part in parts}
     if len(splits) != 1:  # no parts, or sets that must stay apart
         file, request = pick(files, str(folder), request)
         return read(folder / file, request)
@@ -33,19 +33,26 @@ def read_folder(folder: Path, request: Request, read: Callable[[Path, Request], 
         first = next(iter(tables.values()), table)
         if not table.cells.height:
             continue
-        if not _continues(first, table, named_alike=len(stems) == 1 or table is first):
+        alike = table.header or len(stems) == 1 or table is first  # else only names can tell
+        if not alike or _outline(table) != _outline(first):
             raise InputError(
                 f"{folder}: {part} does not look like a part of the same table as the other files. "
                 "Give the path of one file, or keep the parts in a folder of their own."
             )
         tables[part] = table
-    return _joined(str(folder), tables) if tables else Table(str(folder), request)
+    if not tables:
+        return Table(str(folder), request)
+    joined = _joined(str(folder), tables)
+    if len(stems) > 1:  # one may be a copy of another
+        joined.notes.append(f"joined {shortened(', '.join(tables), 200)} as parts of one table")
+    if not (joined.header or request.columns) and joined.cells.width > first.cells.width:
+        fix = f"Say which column is which, with {request.option('columns')}."
+        raise joined.question("it has no header, and its last columns are its folders' names", fix)
+    return joined
 
 
-def _continues(first: Table, table: Table, *, named_alike: bool) -> bool:
-    if table.header:
-        return sorted(table.header) == sorted(first.header or [])
-    return named_alike and table.cells.width == first.cells.width
+def _outline(table: Table) -> list[str] | int:
+    return sorted(table.header) if table.header else table.cells.width
 
 
 def _joined(name: str, tables: dict[str, Table]) -> Table:
@@ -56,17 +63,13 @@ def _joined(name: str, tables: dict[str, Table]) -> Table:
             cells = cells[:, [table.header.index(one) for one in first.header]]
         cells.columns = first.cells.columns
         keys = dict(re.findall(r"([^/=]+)=([^/]*)/", part))
-        own = [
-            _partition(key, keys[key]) for key in keys if first.header and key not in first.header
-        ]
-        pieces.append(cells.with_columns(own))
+        own = [key for key in keys if key not in (first.header or ())]
+        pieces.append(cells.with_columns(_partition(key, keys[key]) for key in own))
         numbers.append(table.numbered() + index * PART)
     try:
         cells = pl.concat(pieces, how="diagonal_relaxed")
     except pl.exceptions.PolarsError as error:
-        raise InputError(
-            f"{name}: a column's type differs between parts. Export them again."
-        ) from error
+        raise InputError(f"{name}: its parts differ in their types. Export them again.") from error
     return replace(
         first,
         name=name,

@@ -1,15 +1,8 @@
 """Which column plays which role. Where that would be a guess, stop and ask: see `advice`."""
 
 from trustrec.errors import InputError, unknown
-from trustrec.io.advice import (
-    Places,
-    holds_times,
-    is_named_as_key,
-    numbers_rows,
-    option,
-    spare_values,
-    unclear,
-)
+from trustrec.io import advice
+from trustrec.io.advice import Places, is_named_as_key, option, unclear
 from trustrec.io.cells import is_void, kind_of, size_of
 from trustrec.io.layouts import RATINGS, TRUST, Role, singular
 from trustrec.io.shapes import could_be_matrix, find_lists
@@ -36,15 +29,15 @@ def assign(table: Table) -> Places:
         fixed = dict(zip(layout.roles, present, strict=False))
         free = [role for role in roles if role in fixed and fixed[role] not in places.values()]
         places |= {role.name: fixed[role] for role in free}
-    recognised = bool(places)
-    _ids_by_position(table, places)
+    recognised = dict(places)
+    places |= _ids_by_position(table, recognised)
     if not layout.is_data:
         if not recognised and len(layout.roles) == 1 < table.cells.width:
             raise unclear(table, "it has several columns and no header", places)
     elif not recognised:
         _values_by_position(table, places, declined)
     elif layout.roles[2].name not in {*places, *declined}:
-        _check_no_value_missed(table, places, settled)
+        _check_no_value_missed(table, places, recognised, settled)
     _note_guesses(table, places)
     return {role.name: places[role.name] for role in layout.roles if role.name in places}
 
@@ -95,27 +88,23 @@ def _by_name(
     return places
 
 
-def _ids_by_position(table: Table, places: Places) -> None:
+def _ids_by_position(table: Table, known: Places) -> Places:
     """The roles still open take their usual columns, if nothing speaks against it."""
-    layout, known, header = table.request.layout, dict(places), table.header
+    layout, header = table.request.layout, table.header
     usual = all(known.get(role.name, at) == at for at, role in enumerate(layout.roles[:3]))
-    for at, role in enumerate(layout.required):
-        if role.name in known:
-            continue
-        if at >= table.cells.width or at in known.values() or (header and not usual):
-            raise unclear(table, f"found no {role.name} column", known)
+    wanted = {at: role for at, role in enumerate(layout.required) if role.name not in known}
+    choice = layout.is_data and table.cells.width > len(known) + len(wanted)
+    for at, role in wanted.items():
+        taken = at >= table.cells.width or at in known.values()
+        keyed = not taken and choice and is_named_as_key(table, at)
+        doubtful = header and (not usual or (known and could_be_matrix(table)))
         if header and not (known or table.in_memory):
             raise unclear(table, "the names in its header are not ones that trustrec knows", known)
+        if taken or doubtful or (keyed and advice.numbers_rows(table, at)):
+            raise unclear(table, f"found no {role.name} column", known)
         if layout.is_data and kind_of(table.cells.to_series(at)) == "dates":
             raise unclear(table, f"{table.label(at)} holds dates, not {role.name} ids", known)
-        choice = layout.is_data and table.cells.width - len(known) > sum(
-            one.name not in known for one in layout.required
-        )
-        if choice and is_named_as_key(table, at) and numbers_rows(table, at):
-            raise unclear(table, f"found no {role.name} column", known)
-        if header and known and could_be_matrix(table):
-            raise unclear(table, f"found no {role.name} column", known)
-        places[role.name] = at
+    return {role.name: at for at, role in wanted.items()}
 
 
 def _values_by_position(table: Table, places: Places, declined: set[str]) -> None:
@@ -136,24 +125,24 @@ def _values_by_position(table: Table, places: Places, declined: set[str]) -> Non
         if not declined and size_of(cells.to_series(2)) > limit:
             either = " or ".join(option(table, places | {role: 2}) for role in ("time", value))
             raise table.question(f"column 3 may be a time or a {value}", f"Pass {either}")
-    elif width == 4 and (table.in_memory or holds_times(cells.to_series(3))):
+    elif width == 4 and (table.in_memory or advice.holds_times(cells.to_series(3))):
         found = {value: 2, "time": 3}
     else:
         raise unclear(table, f"it has {width} columns and no known header", {})
     places |= {role: at for role, at in found.items() if role not in declined}
 
 
-def _check_no_value_missed(table: Table, places: Places, settled: bool) -> None:
+def _check_no_value_missed(table: Table, places: Places, known: Places, settled: bool) -> None:
     """A spare column may hold the ratings, counts or weights under a name that we do not know."""
     request = table.request
-    value, numeric = request.layout.roles[2].name, spare_values(table, places)
-    spare = [at for at in range(min(table.cells.width, 50)) if at not in places.values()]
+    value, spare = request.layout.roles[2].name, advice.spare(table, places)
+    numeric = advice.spare_values(table, places)
     must_have = request.layout is RATINGS and not request.implicit
     # A number beside a list says nothing of the ids in it.
     if ((spare and must_have) or (numeric and not settled)) and not find_lists(table, places):
-        raise unclear(table, f"found no {value} column", places)
-    spare = [at for at in spare if not is_named_as_key(table, at)]
-    if left := [at for at in spare if kind_of(table.cells.to_series(at)) in ("whole", "fractions")]:
+        raise unclear(table, f"found no {value} column", known)
+    left = [at for at in spare if kind_of(spare[at]) in ("whole", "fractions")]
+    if left := [at for at in left if not is_named_as_key(table, at)]:
         named = ", ".join(map(table.label, left))
         table.notes.append(f"left out the numbers in {named}, so every {value} is 1")
 

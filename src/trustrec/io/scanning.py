@@ -31,18 +31,11 @@ def integers_are_plain(text: bytes, separator: str) -> bool:
     )
 
 
-@kernel
-def _count_byte(text: Array, byte: int) -> int:
-    count = 0
-    wanted = np.uint8(byte)
-    for at in range(len(text)):
-        count += text[at] == wanted
-    return count
-
-
 def count_of(text: bytes, character: str) -> int:
     """`bytes.count` would add a tenth to the time of reading a quoted file."""
-    return _count_byte(np.frombuffer(text, np.uint8), ord(character))
+    codes, step = np.frombuffer(text, np.uint8), 2**18  # small steps stay in the cache
+    pieces = (codes[at : at + step] for at in range(0, len(codes), step))
+    return sum(int(np.count_nonzero(piece == ord(character))) for piece in pieces)
 
 
 @kernel

@@ -8,7 +8,6 @@ from contextlib import suppress
 
 import polars as pl
 
-from trustrec.errors import InputError
 from trustrec.io.cells import as_numbers, is_missing, is_text, is_void, kind_of
 from trustrec.io.ids import canonical_series
 from trustrec.io.layouts import TRUST, simplified, singular
@@ -36,7 +35,7 @@ def could_be_matrix(table: Table) -> bool:
     as_usual = named[1] and (named[2] or names[0] in named[1])
     if as_usual or any(simplified(name).endswith("id") for name in known):
         return False
-    if table.header and not _once_each(cells.to_series(0)):
+    if table.header and not once_each(cells.to_series(0)):
         return False
     return all(kind_of(one) in ("whole", "fractions", "empty") for one in cells[:, 1:50])
 
@@ -123,14 +122,18 @@ def spread_lists(table: Table, places: dict[str, int]) -> None:
         return
     one, other, lists = found
     cells = table.cells.with_columns(lists)
+    value = table.request.layout.roles[2].name
+    several = lists.list.len() > 1
+    values = cells[:, places[value]].filter(several) if value in places else pl.Series()
+    if is_text(values) and values.cast(pl.String).str.contains(",").any():  # "4,5" is not 4.5 here
+        fix = f"Export one {value} a row, or as JSON with lists."
+        raise table.question(f"a cell may hold more than one {value}", fix)
     nested = [at for at in places.values() if at != one and cells.dtypes[at] == pl.List]
     names = [cells.columns[at] for at in nested]
     try:
         spread = cells.with_columns(table.numbered().alias("\0")).explode(names)
     except pl.exceptions.ShapeError as error:
-        raise InputError(
-            f"{table.name}: the lists in a row differ in length. Correct them."
-        ) from error
+        raise table.question("the lists in a row differ in length", "Correct them.") from error
     table.numbers, table.cells = spread["\0"], spread.drop("\0")
     ids = table.cells.to_series(other)
     table.drop(is_missing(ids) | (is_void(ids) & spread["\0"].is_unique()))  # "Nan" may be a friend
@@ -164,7 +167,9 @@ def _as_lists(table: Table, at: int, owners: pl.Series) -> pl.Series | None:
     mark = next((one for one in _MARKS if seen.str.contains(one, literal=True).any()), "|")
     mark = "," if bracketed and some.str.contains(",").any() else mark
     in_ids = names.str.strip_chars().str.contains(mark, literal=True).any()
-    if not (asked or bracketed or (plural and mark != " " and not in_ids and _once_each(owners))):
+    # Titles hold these marks too, but a user of many titles has many rows.
+    evident = plural and mark != " " and (request.layout is TRUST or once_each(owners))
+    if not (asked or bracketed or (evident and not in_ids)):
         if in_ids or not _are_ids(table, some.to_list(), owners, mark, plural):
             return None
         if not plural:
@@ -206,8 +211,8 @@ def _are_ids(table: Table, cells: list[str], owners: pl.Series, mark: str, plura
         for piece in pieces
     ]
     share = sum(likely) / len(pieces)
-    return share > 0.9 or (share > 0.5 and _once_each(owners))
+    return share > 0.9 or (share > 0.5 and once_each(owners))
 
 
-def _once_each(owners: pl.Series) -> bool:
+def once_each(owners: pl.Series) -> bool:
     return not owners.dtype.is_nested() and owners.n_unique() == len(owners)

@@ -4,6 +4,7 @@ import csv
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import cached_property
 from typing import NamedTuple
 
 import polars as pl
@@ -11,24 +12,17 @@ import polars as pl
 from trustrec.io import dialects
 from trustrec.io.headers import Rows, is_numeric
 from trustrec.io.scanning import count_of, integers_are_plain, single_spaced
-from trustrec.io.table import Table, row_numbers
+from trustrec.io.table import Fault, Table, row_numbers
 from trustrec.support.wording import counted, shortened
 
 _BLOCK, _LONGEST_ROW = 2**13, 500  # in lines
 _UNEVEN, _UNCLOSED = "the number of values is wrong", "its quotes do not match"
 
 
-class _Fault(NamedTuple):
-    line: int
-    text: str
-    cause: str
-    problem: str
-
-
 class _Attempt(NamedTuple):
     cells: pl.DataFrame
     numbers: pl.Series | int
-    faults: list[_Fault]
+    faults: list[Fault]
 
 
 class Splitter:
@@ -45,47 +39,40 @@ class Splitter:
     def split(self, text: bytes, first: int) -> None:
         """`first` is the number of the text's first line."""
         attempts = []
-        for spelled, quoted, note in self._quotings(text):
-            attempt = self._quickly(spelled, quoted, first) or self._by_blocks(
-                spelled, quoted, first
-            )
-            attempts.append((attempt, note))
-            if not attempt.faults:
+        for spelled, quoted, notes in self._quotings(text):
+            quick = self._quickly(spelled, quoted, first)
+            attempts.append((quick or self._by_blocks(spelled, quoted, first), notes))
+            if not attempts[-1][0].faults:
                 break
-        (cells, numbers, faults), note = min(
+        best, notes = min(
             attempts, key=lambda one: (len(one[0].faults), [-bad.line for bad in one[0].faults[:1]])
         )
-        table = self.table
-        if faults and table.request.bad_rows is None:
-            fix = self._fix(faults[0])
-            raise table.refusal(f"line {faults[0].line}", faults[0].problem, fix, skippable=True)
-        table.cells, table.numbers = cells, numbers
-        table.notes += [note] if note else []
-        for cause in dict.fromkeys(fault.cause for fault in faults):
-            table.record(cause, [(f"line {f.line}", f.text) for f in faults if f.cause == cause])
+        self.table.cells, self.table.numbers = best.cells, best.numbers
+        self.table.notes += notes
+        self.table.reject_lines(best.faults)
 
-    def _fix(self, fault: _Fault) -> str:
-        if fault.cause == _UNCLOSED:
-            return "Check its quotes."
+    @cached_property
+    def _fix_for_uneven(self) -> str:
         fix = "Correct the line; a value that holds the separator needs double quotes around it."
         request, owners = self.table.request, {row[0] for row in self.sample}
-        if request.layout.is_data and len(owners) == len(self.sample) and not request.columns:
-            lists = f"If each line is a user and then a list, pass {request.option('shape')} lists."
-            uneven = dialects.usual_width(self.sample)[1] < 0.9 and len(self.table.header or ()) < 3
-            return f"{lists} {fix}" if uneven else fix
+        uneven = dialects.usual_width(self.sample)[1] < 0.9 and len(self.table.header or ()) < 3
+        open_ended = request.layout.is_data and not request.columns
+        if uneven and open_ended and len(owners) == len(self.sample):
+            shape = request.option("shape")
+            return f"If each line is a user and then a list, pass {shape} lists. {fix}"
         return fix
 
-    def _quotings(self, text: bytes) -> Iterator[tuple[bytes, bool, str]]:
-        """The ways in which quotes may be meant: the text, whether they enclose, and a note."""
+    def _quotings(self, text: bytes) -> Iterator[tuple[bytes, bool, list[str]]]:
+        """The ways in which quotes may be meant: the text, whether they enclose, and notes."""
         quoted = self.separator != dialects.DOUBLE_COLON and b'"' in text
-        ways = [(text, quoted, "")]
+        ways: list[tuple[bytes, bool, list[str]]] = [(text, quoted, [])]
         if quoted and b"\\" in text and b'\\"' in text:  # one byte is far quicker to look for
             doubled = re.sub(rb'(\\\\)|\\"', lambda found: found[1] or b'""', text)
             only_way = re.search(rb'\\"[^"\r\n' + re.escape(self.separator.encode()) + b"]", text)
-            ways.insert(0 if only_way else 1, (doubled, True, ""))
+            ways.insert(0 if only_way else 1, (doubled, True, []))
         yield from ways
         if quoted and self.separator in "\t|":  # such files often have no quoting at all
-            yield text, False, "its quotes do not pair up, so took them as plain text"
+            yield text, False, ["its quotes do not pair up, so took them as plain text"]
 
     def _quickly(self, text: bytes, quoted: bool, first: int) -> _Attempt | None:
         # Polars copies all that follows an open quote into its error, and panics on a last one.
@@ -108,11 +95,8 @@ class Splitter:
                     )
                     if self._has_gaps(cells):
                         break
-                    return (
-                        self._if_sound(cells, tidied, first)
-                        if quoted
-                        else _Attempt(cells, first, [])
-                    )
+                    numbers = self._line_numbers(cells, tidied, first) if quoted else first
+                    return None if numbers is None else _Attempt(cells, numbers, [])
         return None
 
     def _native_types(self) -> dict[str, type[pl.DataType]]:
@@ -143,21 +127,21 @@ class Splitter:
         gaps = cells.select(pl.sum_horizontal(pl.all().is_null())).to_series()
         return not gaps.is_in([0, cells.width]).all()
 
-    def _if_sound(self, cells: pl.DataFrame, text: bytes, first: int) -> _Attempt | None:
-        """Polars' result, if it took the quotes as a person would."""
+    def _line_numbers(self, cells: pl.DataFrame, text: bytes, first: int) -> pl.Series | int | None:
+        """Where each row starts, if Polars took the quotes as a person would."""
         words = cells.select(pl.col(pl.String))
         if any(column.str.starts_with(' "').any() for column in words):
             return None
         lines = count_of(text, "\n") + (not text.endswith(b"\n"))
         if lines == cells.height:
-            return _Attempt(cells, first, [])
+            return first
         if not words.width:
             return None
         extra = words.select(pl.sum_horizontal(pl.all().str.count_matches("\n"))).to_series()
         spanning = cells.filter(extra > 0).cast(pl.String).fill_null("")
         if cells.height + extra.sum() != lines or any(map(self._hides_rows, spanning.iter_rows())):
             return None
-        return _Attempt(cells, (extra.cast(pl.Int64) + 1).cum_sum() - extra + (first - 1), [])
+        return (extra.cast(pl.Int64) + 1).cum_sum() - extra + (first - 1)
 
     def _hides_rows(self, row: Sequence[str]) -> bool:
         """Whether two of the lines that a row spans look like rows, so that a quote is astray."""
@@ -190,39 +174,34 @@ class Splitter:
         self, lines: list[bytes], span: range, quoted: bool, first: int
     ) -> tuple[_Attempt, int]:
         """The rows that start in `span`, and where the last ends. A fault costs only its line."""
-        rows, numbers, faults, at = [], [], [], span.start
-        while at < span.stop:
+        rows, numbers, at = [], [], span.start
+        faults: list[Fault] = []
+        while at < span.stop and not (faults and self.table.request.bad_rows is None):
             # Without a limit, every open quote would be followed to the end of the file.
-            ahead = map(lines.__getitem__, range(at, min(at + _LONGEST_ROW, len(lines))))
-            reader = dialects.split(
-                map(bytes.decode, ahead), self.separator, quoted=quoted, strict=True
-            )
+            ahead = (lines[one].decode() for one in range(at, min(at + _LONGEST_ROW, len(lines))))
+            reader = dialects.split(ahead, self.separator, quoted=quoted, strict=True)
             try:
-                row, end = next(reader), at + reader.line_num
-                fault = self._fault_in(row, first + end - 1 if end > at + 1 else None)
+                row = next(reader)
+                fault = self._fault_in(row, first + at, reader.line_num)
             except csv.Error as error:
                 fault = _UNCLOSED, f"cannot split the line ({error})"
             if fault:
                 line = lines[at].decode().rstrip("\r\n").replace(dialects.DOUBLE_COLON, "::")
-                faults.append(
-                    _Fault(first + at, line, fault[0], f"{fault[1]}, in {shortened(line)!r}")
-                )
-                at += 1
-                if self.table.request.bad_rows is None:
-                    break
+                problem = f"{fault[1]}, in {shortened(line)!r}"
+                fix = self._fix_for_uneven if fault[0] == _UNEVEN else "Check its quotes."
+                faults.append(Fault(first + at, line, fault[0], problem, fix))
             else:
-                rows.append(
-                    [cell or None for cell in row[: self.width]] + [None] * (self.width - len(row))
-                )
+                padding = [None] * (self.width - len(row))
+                rows.append([cell or None for cell in row[: self.width]] + padding)
                 numbers.append(first + at)
-                at = end
+            at += 1 if fault else reader.line_num
         cells = pl.DataFrame(rows, dict.fromkeys(self.names, pl.String), orient="row")
         return _Attempt(cells, pl.Series(numbers, dtype=pl.Int64), faults), at
 
-    def _fault_in(self, row: list[str], last_line: int | None) -> tuple[str, str] | None:
-        """The cause and the problem. `last_line` is given for a row of several lines."""
-        if last_line and self._hides_rows(row):
-            return _UNCLOSED, f"a quote takes in the rows down to line {last_line}"
+    def _fault_in(self, row: list[str], line: int, length: int) -> tuple[str, str] | None:
+        """The cause and the problem, for a row that starts at `line` and has `length` lines."""
+        if length > 1 and self._hides_rows(row):
+            return _UNCLOSED, f"a quote takes in the rows down to line {line + length - 1}"
         short = self.separator == " " and 0 < len(row) < self.width
         if short or any(map(str.strip, row[self.width :])):
             return _UNEVEN, f"expected {counted(self.width, 'value')} but found {len(row)}"

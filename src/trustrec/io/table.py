@@ -34,6 +34,16 @@ class BadRow(NamedTuple):
     row: str
 
 
+class Fault(NamedTuple):
+    """A line that cannot be split into a row."""
+
+    line: int
+    text: str
+    cause: str
+    problem: str
+    fix: str
+
+
 class Request(NamedTuple):
     """See `Dataset` and `Dataset.read`."""
 
@@ -125,7 +135,7 @@ class Table:
             self.numbers, self.cells = self.numbered().filter(kept), self.cells.filter(kept)
             self.notes += [f"skipped {counted(count, what)}"] if what else []
 
-    def refusal(self, place: str, problem: str, fix: str, *, skippable: bool) -> InputError:
+    def refusal(self, place: str, problem: str, fix: str, *, skippable: bool = False) -> InputError:
         skip = skippable and self.request.layout.is_data
         way_on = " To go on without such rows, pass --skip-bad-rows." if skip else ""
         return InputError(f"{self.name}, {place}: {problem}. {fix}{way_on}")
@@ -134,7 +144,16 @@ class Table:
         """Account for skipped rows, each a place and its text."""
         assert self.request.bad_rows is not None
         self.request.bad_rows.extend(BadRow(self.name, at, cause, text) for at, text in rows)
-        self.notes.append(f"skipped {counted(len(rows), 'bad row')}, from {rows[0][0]}: {cause}")
+        for place, _ in rows[:1]:
+            self.notes.append(f"skipped {counted(len(rows), 'bad row')}, from {place}: {cause}")
+
+    def reject_lines(self, faults: list[Fault]) -> None:
+        """Skip the lines if that was asked for, and otherwise stop at the first."""
+        if faults and self.request.bad_rows is None:
+            first = faults[0]
+            raise self.refusal(f"line {first.line}", first.problem, first.fix, skippable=True)
+        for cause in dict.fromkeys(fault.cause for fault in faults):
+            self.record(cause, [(f"line {f.line}", f.text) for f in faults if f.cause == cause])
 
     def question(self, problem: str, fix: str) -> InputError:
         """A refusal that shows the first rows, under the position of each column."""

@@ -10,7 +10,7 @@ from trustrec.support.wording import counted
 
 DATE_ORDERS = ("day-first", "month-first")
 
-_SHORT_DATE = r"^(\d\d?)[-/.](\d\d?)[-/.]\d\d"
+_SHORT_DATE = r"^([0-9]{1,2})[-/.]([0-9]{1,2})[-/.]\d\d"
 _CLOCKS = ("", *(" %H:%M" + end for end in (":%S%.f", "", ":%S%.f%#z", "%#z")))
 _CLOCKS += (" %I:%M:%S %p", " %I:%M %p")
 _PLAIN_DATES = ("%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%d %B %Y", "%B %d %Y", "%d-%B-%Y", "%d-%B-%y")
@@ -21,8 +21,9 @@ _WORDS = {
     r" ?(UTC|GMT)\b": "",
 }
 _ZONES = {" EST": "-05", " EDT": "-04", " PST": "-08", " PDT": "-07", " CET": "+01", " CEST": "+02"}
-_DIGIT_FORMS = ("YYYYMM", "YYYYMMDD", "YYYYMMDDHH", "YYYYMMDDHHMM", "YYYYMMDDHHMMSS")
-_UNITS = (("milliseconds", 1e3), ("microseconds", 1e6), ("nanoseconds", 1e9))
+_DIGITS = ("YYYYMM", "YYYYMMDD", "YYYYMMDDHH", "YYYYMMDDHHMM", "YYYYMMDDHHMMSS")
+_UNITS = {"milliseconds": 1e3, "microseconds": 1e6, "nanoseconds": 1e9}
+_FORMS = [f"{unit} since 1970" for unit in _UNITS] + [f"dates of the form {f}" for f in _DIGITS]
 _DAY = 86_400
 _YEAR_1000, _YEAR_1971, _YEAR_1990, _YEAR_2030, _YEAR_2101 = -3.06e10, 3.1e7, 6.3e8, 1.9e9, 4.134e9
 _MOST_SECONDS = 1e11  # the year 5138; a larger number is in a smaller unit
@@ -76,14 +77,11 @@ def _from_numbers(table: Table, numbers: pl.Series) -> pl.Series:
         table.notes.append("read the times as a spreadsheet's day numbers")
         return ((numbers + table.day_zero) * _DAY).round()
     seconds, forms = numbers, pl.repeat(None, len(numbers), dtype=pl.UInt8, eager=True)
-    names = [f"{unit} since 1970" for unit, _ in _UNITS] + [
-        f"dates of the form {one}" for one in _DIGIT_FORMS
-    ]
-    for form, (_, per_second) in enumerate(_UNITS):
+    for form, per_second in enumerate(_UNITS.values()):
         if (finer := numbers.abs() >= _MOST_SECONDS * per_second / 1e3).any():
             seconds = (numbers / per_second).zip_with(finer, seconds)
             forms.scatter(finer.arg_true(), form)
-    for form, digits in enumerate(map(len, _DIGIT_FORMS), len(_UNITS)):
+    for form, digits in enumerate(map(len, _DIGITS), len(_UNITS)):
         group = numbers.is_between(10 ** (digits - 1), 10**digits, "left")
         if 2 * (numbers / 10 ** (digits - 4)).is_between(1900, 2101).sum() > group.sum():
             text = numbers.cast(pl.Int64, strict=False).cast(pl.String) + "01000000"[digits - 6 :]
@@ -93,9 +91,9 @@ def _from_numbers(table: Table, numbers: pl.Series) -> pl.Series:
                 forms.scatter(group.arg_true(), form)
     for form, count in forms.drop_nulls().value_counts().sort(forms.name).iter_rows():
         which = "the times" if count == numbers.count() else counted(count, "time")
-        table.notes.append(f"read {which} as {names[form]}")
-    if forms.filter(numbers.is_not_null()).n_unique() > 1:  # a far date may be a misjudged unit
-        seconds = _only(seconds, seconds < _YEAR_2101)
+        table.notes.append(f"read {which} as {_FORMS[form]}")
+        if count < numbers.count():  # among several units, a far date may be a misjudged one
+            seconds = _only(seconds, seconds < _YEAR_2101)
     # Far below real dates, with nothing in between, a number such as 0 stands for something else.
     small, recent = (seconds.abs() < _YEAR_1971) & forms.is_null(), seconds > _YEAR_1990
     return _only(seconds, ~small) if recent.any() and (small | recent).all() else seconds
@@ -111,27 +109,19 @@ def _from_text(table: Table, text: pl.Series) -> pl.Series:
         plain = plain.str.replace_many(_ZONES)
     if (order := table.request.dates or _evident_order(plain)) is None:
         example = spellings.filter(plain.str.contains(_SHORT_DATE))[0]
-        raise table.refusal(
-            table.place((text == example).arg_true()[0]),
-            f"the time {example!r} may have the day or the month first",
-            "Pass --dates day-first or --dates month-first.",
-            skippable=False,
-        )
-    return text.replace_strict(
-        spellings, _parse(plain, order), default=None, return_dtype=pl.Float64
-    )
+        problem = f"the time {example!r} may have the day or the month first"
+        place = table.place((text == example).arg_true()[0])
+        raise table.refusal(place, problem, "Pass --dates day-first or --dates month-first.")
+    seconds = _parse(plain, order)
+    return text.replace_strict(spellings, seconds, default=None, return_dtype=pl.Float64)
 
 
 def _evident_order(spellings: pl.Series) -> str | None:
     short = spellings.filter(spellings.str.contains(_SHORT_DATE))
-    first, second = (
-        short.str.extract(_SHORT_DATE, group).cast(pl.Int8, strict=False) for group in (1, 2)
-    )
-    days_first, days_second = (
-        ((a > 12) & (b <= 12)).sum() for a, b in ((first, second), (second, first))
-    )
-    if days_first or days_second:
-        return DATE_ORDERS[days_second > days_first]
+    first, second = short.str.extract_groups(_SHORT_DATE).struct.unnest().cast(pl.Int8)
+    days_first, days_second = ((first > 12) & (second <= 12)), ((second > 12) & (first <= 12))
+    if days_first.any() or days_second.any():
+        return DATE_ORDERS[days_second.sum() > days_first.sum()]
     if (first == second).all() or short.str.contains(r"^\d+\.").all():  # 1.2.2024 is never January
         return "day-first"
     return None
