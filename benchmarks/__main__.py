@@ -13,6 +13,7 @@ SUITES = (
     "models",
     "quality",
     "replay",
+    "steadiness",
     "interfaces",
     "http",
     "scale",

@@ -146,7 +146,7 @@ class TestCommands:
             ("--ray nowhere", "local, auto or HOST:PORT"),
             ("--ray 127.0.0.1:99999", "local, auto or HOST:PORT"),
             ("--ray local -o mine.parquet", "already exists"),
-            ("--ray local -o missing/lists.parquet", "a folder that exists"),
+            ("--ray local -o missing/lists.parquet", "there is no folder"),
         ],
     )
     def test_mistakes_are_refused_before_ray_starts(self, cli, options, message):

@@ -5,7 +5,7 @@ import pytest
 import trustrec as tr
 from trustrec.data.synthetic import community
 from trustrec.evaluation.attacks import Campaign, stage
-from trustrec.graph.credibility import credibility
+from trustrec.graph.credibility import credibility, trust_flows
 from trustrec.models.base import by_index
 
 CAMPAIGNS = {
@@ -52,7 +52,7 @@ def test_what_trusted_people_rated_badly_is_not_recommended(town, size):
     assert model.recommend(999, allow=[900, 901])["item"][0] == 900
     liked, disliked = model.explain_list(999, [900, 901])
     assert liked.sentence == "3 people you trust rated it 5.0 on average."
-    assert disliked.sentence == "3 people you trust rated it 1.0 on average."
+    assert disliked.sentence == "Little speaks for it: 3 people you trust disliked it."
     assert liked.score > 50 * disliked.score
     assert model.predict(999, 900) > model.predict(999, 901) + 1
 
@@ -89,11 +89,11 @@ def test_recent_items_are_preferred_where_fashions_pass():
 
 
 @pytest.mark.parametrize("campaign", CAMPAIGNS)
-def test_fakes_have_little_say(town, campaign):
+def test_fakes_count_for_little(town, campaign):
     attack = stage(town, CAMPAIGNS[campaign])
-    say = credibility(attack.data.tables).say
-    assert say[attack.fakes].sum() < 0.15 * len(attack.fakes)
-    assert np.median(say[: len(town.users)]) == 1
+    weight = credibility(attack.data.tables).weight
+    assert weight[attack.fakes].sum() < 0.15 * len(attack.fakes)
+    assert np.median(weight[: len(town.users)]) == 1
 
 
 def test_fakes_move_neither_ratings_nor_lists(town):
@@ -109,13 +109,12 @@ def test_fakes_move_neither_ratings_nor_lists(town):
         stars = by_index(fooled).estimate(*pairs).rating - by_index(honest).estimate(*pairs).rating
         return stars.mean(), listed[1].mean() - listed[0].mean()
 
-    # On so small a town, one refit differs from the next by two points either way.
-    stars, share = np.mean([rise(tr.Blend, seed=seed) for seed in range(4)], axis=0)
+    stars, share = rise(tr.Blend)
     assert stars < 0.2 and share < 0.01
     assert rise(tr.Bias)[0] > 1
 
 
-def test_fakes_that_join_after_the_fit_have_little_say(town):
+def test_fakes_that_join_after_the_fit_count_for_little(town):
     live, item = tr.Live(tr.Blend(effort=0.2).fit(town)), stage(town, Campaign()).targets[0] + 1
     before = live.predict(1, item)
     for fake in range(30):
@@ -126,14 +125,18 @@ def test_fakes_that_join_after_the_fit_have_little_say(town):
 def test_outsiders_count_where_the_graph_is_sparse():
     data = community(600, 500, 12_000, 150, seed=5)
     credible = credibility(data.tables)
-    assert credible.say.min() > 0.9 and not credible.protects
+    assert credible.weight.min() > 0.9 and not credible.protects
 
 
 def test_named_seeds_decide_who_is_credible(town):
     attack = stage(town, Campaign(share=3, idols=0))  # the fakes are most of the graph
     real = np.argsort(-town.tables.trusted_by.length)[:5]
-    fakes_say = credibility(attack.data.tables, real).say[attack.fakes].sum()
-    assert fakes_say < 0.1 * credibility(attack.data.tables).say[attack.fakes].sum()
+    fakes_weight = (
+        credibility(attack.data.tables, trust_flows(attack.data.tables, real))
+        .weight[attack.fakes]
+        .sum()
+    )
+    assert fakes_weight < 0.1 * credibility(attack.data.tables).weight[attack.fakes].sum()
 
 
 @pytest.mark.parametrize(

@@ -7,123 +7,238 @@ from hypothesis import strategies as st
 from worlds import worlds
 
 import trustrec as tr
+from trustrec.data.rows import Entries
 from trustrec.data.synthetic import community
-from trustrec.graph.credibility import credibility
-from trustrec.models.blend import basis, network, ranking, rating, tastes
-from trustrec.models.blend import circle as ties
-from trustrec.models.blend.candidates import prepare
-from trustrec.models.blend.profiles import BIAS, COUNT
-from trustrec.models.blend.scratch import new_scratch
+from trustrec.models.blend import factors
+from trustrec.models.blend.lists import describing as lists
+from trustrec.models.blend.lists import gates as list_gates
+from trustrec.models.blend.lists.asker import Moment, prepare
+from trustrec.models.blend.lists.related import learn_sequels
+from trustrec.models.blend.ratings import describing as ratings
+from trustrec.models.blend.ratings import gates as rating_gates
+from trustrec.models.blend.ratings.profiles import BIAS, COUNT
+from trustrec.models.blend.sampling import Keys
+from trustrec.models.blend.signals import RANKING, RATING
 
 pytestmark = pytest.mark.filterwarnings("ignore::trustrec.errors.DataWarning")
 graphs = worlds(weights=(0.5, 1, 2, -1))
+LINKED = ("trusted", "trusting", "wider", "fellows")
 
 
 class Dense:
     def __init__(self, data):
-        self.data, users = data, len(data.users)
-        self.basis = basis.learn_basis(data, credibility(data.tables), seed=0)
-        self.scratch, self.norms = new_scratch(self.basis), self.basis.norms
-        self.say = self.basis.says + self.norms.newcomer_say
+        self.data, self.model, users = data, tr.Blend().fit(data), len(data.users)
+        self.items = np.arange(len(data.items), dtype=np.int32)
         self.values, self.links = np.zeros((users, len(data.items))), np.zeros((users, users))
         self.values[data.ratings.row, data.ratings.column] = data.ratings.value
         self.links[data.links.row, data.links.column] = data.links.value
         self.rated = (self.values > 0) * 1.0
-        self.level = self.rated * (self.values - self.norms.mean) / self.norms.deviation
-        self.liking = np.clip(2.5 * (self.values - 1) / 4 - 0.75, 0, 1)
-        self.gaps = self.rated * (self.level - self.basis.items[:, BIAS])
-        self.residual = self.rated * (self.gaps - self.basis.users[:, [BIAS]])
+        self.preference = np.clip(2.5 * (self.values - 1) / 4 - 0.75, 0, 1)
+        self.liked = (self.preference > 0) * 1.0
 
-    def ties(self, user):
-        trust, rated, say = self.links.clip(0) / self.norms.link_weight, self.rated, self.say
-        welcome = (self.links[user] >= 0) & (np.arange(len(say)) != user)
+    def welcome(self, user):
+        return (self.links[user] >= 0) & (np.arange(len(self.links)) != user)
+
+    def ties_by_links(self, user, crowd):
+        trust, credible = self.links.clip(0) / crowd.link_weight, credibility(crowd)
         out, into = (trust > 0).sum(axis=1), (trust > 0).sum(axis=0)
-        onward = (welcome / np.sqrt(1 + out))[:, None] * trust
-        habit = self.gaps[user].sum() / (rated[user].sum() + 7)
-        by_links, by_ratings = say / np.sqrt(1 + out + into), say / np.sqrt(1 + rated.sum(axis=1))
-        return welcome * np.array(
-            [
-                trust[user],
-                trust[:, user] * say,
-                trust[user] @ onward * by_links,
-                (trust[:, user] * say) @ onward * by_links,
-                rated @ (rated[user] / np.sqrt(1 + rated.sum(axis=0))) * by_ratings,
-                self.residual @ (rated[user] * (self.gaps[user] - habit)) * by_ratings,
-            ]
-        )
+        onward = (self.welcome(user) / np.sqrt(1 + out))[:, None] * trust
+        spread = credible / np.sqrt(1 + out + into)
+        trusting = trust[:, user] * credible
+        ties = trust[user], trusting, trust[user] @ onward * spread, trusting @ onward * spread
+        return dict(zip(LINKED, ties, strict=True))
+
+
+def credibility(crowd):
+    return crowd.credibility.base + crowd.credibility.offsets
 
 
 def close(expected):
     return pytest.approx(expected, rel=1e-3, abs=1e-4)
 
 
-@given(graphs)
-def test_an_items_profile_counts_raters_by_their_say(world):
-    dense = Dense(world.dataset())
-    weight = dense.say @ dense.rated
-    gaps = dense.say @ (dense.rated * (dense.level - dense.basis.users[:, [BIAS]]))
-    assert dense.basis.items[:, BIAS] == close(gaps / (weight + 3))
-    assert dense.basis.items[:, COUNT] == close(np.log1p(weight))
+def list_signals(model, user, moment=None):
+    scene, asker = model._scene()[0], model.scratch.listing.asker
+    scene, out = (
+        scene._replace(moment=moment or scene.moment),
+        lists.new_described(1, len(model.data.items)),
+    )
+    out.items[0] = np.arange(len(model.data.items))
+    prepare(scene.tables, scene.features, user, scene.moment, asker)
+    lists.describe(scene, user, asker, out, 0, 0, len(model.data.items))
+    return dict(zip(RANKING.names, out.inputs[0, :, lists.SIGNALS_FROM :].T, strict=True))
 
 
 @given(graphs)
-def test_signals_of_the_circle(world):
+def test_rating_signals(world):
     dense = Dense(world.dataset())
-    tables, own = dense.data.tables, dense.scratch
-    items = np.arange(len(dense.data.items), dtype=np.int32)
-    for user in range(len(dense.say)):
-        strength, out = dense.ties(user), rating.new_rows(len(items))
-        users = np.full_like(items, user)
-        rating.describe(tables, dense.basis, users, items, own.circle, own.rater, out)
-        weights = abs(strength) @ dense.rated + np.array(rating._TIE_SHRINKAGE)[:, None]
-        assert close(strength @ dense.residual / weights) == out.signals[:, : ties.TIES].T
+    features, rated = dense.model._rating_features, dense.rated
+    credible, norms = credibility(features.crowd), features.norms
+    level = rated * (dense.values - norms.mean) / norms.deviation
+    habits, standing = features.user_profiles[:, [BIAS]], features.item_profiles[:, BIAS]
+    assert standing == close(credible @ (rated * (level - habits)) / (credible @ rated + 3))
+    assert features.item_profiles[:, COUNT] == close(np.log1p(credible @ rated))
+    gaps = rated * (level - standing)
+    residual, spread = rated * (gaps - habits), credible / np.sqrt(1 + rated.sum(axis=1))
+    for user in range(len(credible)):
+        habit = gaps[user].sum() / (rated[user].sum() + 7)
+        ties = dense.ties_by_links(user, features.crowd) | {
+            "overlap": rated @ (rated[user] / np.sqrt(1 + rated.sum(axis=0))) * spread,
+            "agreement": residual @ (rated[user] * (gaps[user] - habit)) * spread,
+        }
+        out, users = ratings.new_inputs(len(dense.items)), np.full_like(dense.items, user)
+        ratings.describe(
+            dense.data.tables, features, users, dense.items, dense.model.scratch.rater, out
+        )
+        for name, tie in ties.items():
+            tie = tie * dense.welcome(user)
+            expected = tie @ residual / (abs(tie) @ rated + RATING.smoothing[RATING[name]])
+            assert out[:, ratings.SIGNALS_FROM + RATING[name]] == close(expected)
 
-        out = ranking.new_rows(len(items))
-        prepare(tables, dense.basis, user, own.circle, own.seeker)
-        ranking.describe_items(tables, dense.basis, user, items, own.circle, own.seeker, out, 0)
-        shares = strength.clip(0) * own.seeker.shares[:, None]
-        assert (shares.sum(axis=1) <= 1).all()
-        voices = dense.liking / np.sqrt(dense.rated.sum(axis=1, keepdims=True) + 3)
-        assert close(shares @ voices) == out.signals[:, : ties.TIES].T
+
+@given(graphs)
+def test_list_signals(world):
+    dense = Dense(world.dataset())
+    features, liked = dense.model._list_features, dense.liked
+    credible, slots = credibility(features.crowd), features.factors.slot
+    voices = dense.preference / np.sqrt(liked.sum(axis=1, keepdims=True) + 3)
+    fans = credible[:, None] * (dense.values >= 4)
+    closeness = np.zeros((len(features.head),) * 2)
+    np.put_along_axis(closeness, features.related.slot, features.related.closeness, 1)
+    for user in range(len(credible)):
+        own, found = liked[user] * (1 + dense.preference[user]) / 2, list_signals(dense.model, user)
+        overlap = liked @ (own / np.sqrt(2 + liked.sum(axis=0)))
+        ties = dense.ties_by_links(user, features.crowd)
+        ties["overlap"] = overlap * credible / np.sqrt(1 + liked.sum(axis=1))
+        for name, tie in ties.items():
+            tie = tie * dense.welcome(user)
+            assert found[name] == close(
+                tie @ voices / (tie.sum() + RANKING.smoothing[RANKING[name]])
+            )
+        related = own @ closeness[slots][:, slots] / np.sqrt(max(1, liked[user].sum()))
+        assert found["related"] == close(related * (slots > 0))
+        head = (own * (slots > 0)) @ features.head[slots][:, slots]
+        assert found["head"] == close(head.clip(0) * (slots > 0))
+        assert found["popularity"] == close(
+            (fans.sum(axis=0) - fans.max(axis=0)) / (fans.sum() + 10)
+        )
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_day_in_training_sees_nothing_later(seed):
+    data = community(40, 30, 500, 150, seed=seed, dated=True)
+    rated, day = data.ratings, np.median(data.ratings.time)
+    past = tr.Blend(effort=0).fit(data.replace(ratings=rated.take(rated.time < day)))
+    whole = tr.Blend().adopt(data, past.learned)
+    for user in range(40):
+        then = list_signals(past, user)
+        looking_back = list_signals(whole, user, Moment(past.data.clock.present, day))
+        for signal in RANKING.signals:
+            if not signal.half_life:  # the counts of a day are passed in
+                assert looking_back[signal.name] == close(then[signal.name])
 
 
 @given(worlds(items=45, users=12, density=0.3))
 def test_related_items(world):
     dense = Dense(world.dataset())
-    rated, related = dense.rated[:, dense.basis.catalogue], dense.basis.related
-    shared = (rated.T * dense.say / np.sqrt(rated.sum(axis=1) + 5)) @ rated
+    features = dense.model._list_features
+    liked, credible = dense.liked[:, features.factors.catalogue], credibility(features.crowd)
+    shared = (liked.T * credible / np.sqrt(liked.sum(axis=1) + 5)) @ liked
     precision = np.linalg.inv(shared + np.diag(shared.diagonal() / 2 + 25))
-    others = 1 - np.eye(len(shared))
-    assert related.head[1:, 1:] == close(-precision / precision.diagonal() * others)
-    damping = (dense.say @ rated + 10) ** -0.27
+    others, (neighbours, found) = 1 - np.eye(len(shared)), features.related
+    assert features.head[1:, 1:] == close(-precision / precision.diagonal() * others)
+    damping = (credible @ liked + 10) ** -0.27
     closeness = np.pad(others * shared * damping * damping[:, None] ** 2, ((0, 0), (1, 32)))
-    assert related.closeness[1:] == close(-np.sort(-closeness)[:, :32])
-    assert related.closeness[1:] == close(np.take_along_axis(closeness, related.neighbours[1:], 1))
+    assert found[1:] == close(-np.sort(-closeness)[:, :32])
+    assert found[1:] == close(np.take_along_axis(closeness, neighbours[1:], 1))
+
+
+@given(st.integers(0, 999))
+def test_sequels(seed):
+    rng, expected = np.random.default_rng(seed), np.zeros((21, 21))
+    histories, credible = [1 + rng.permutation(20)[:12] for _ in range(5)], rng.random(5)
+    for voice, history in zip(credible, histories, strict=True):
+        for (at, item), (near, other) in (
+            (a, b) for a in enumerate(history) for b in enumerate(history)
+        ):
+            if 0 < abs(near - at) <= 6:
+                expected[item, other] += voice * (1 if near > at else 0.5) / (2 + abs(near - at))
+    columns = np.concatenate(histories).astype("i4"), np.arange(5, dtype="i4").repeat(12)
+    entries = Entries(*columns, np.ones(60), np.arange(60.0)).take(rng.permutation(60))
+    keys = Keys(np.arange(5, dtype="u8"), np.arange(21, dtype="u8"))
+    found, dense = learn_sequels(entries, keys, credible, np.zeros(21)), np.zeros((21, 21))
+    np.put_along_axis(dense, found.slot, found.closeness, 1)
+    assert dense == close(expected * 10**-0.81)
 
 
 @given(st.integers(0, 999))
 def test_the_ridge_solver(seed):
     rng = np.random.default_rng(seed)
     vectors, gram = rng.normal(size=(9, 4)).astype("f4"), 3 * np.eye(4, dtype="f4")
-    terms = tastes.Terms(rng.integers(9, size=6, dtype="i4"), *rng.random((2, 6), "f4"))
+    terms = factors.Terms(rng.integers(9, size=6, dtype="i4"), *rng.random((2, 6), "f4"))
     answers, used = np.zeros((1, 4), "f4"), vectors[terms.vector]
     row = tr.Dataset([(0, item, 1 + item % 2) for item in range(6)]).tables.by_user
-    tastes._solve_all(row, vectors, terms, gram, 6, answers)
+    factors._solve_all(row, vectors, terms, gram, 6, answers)
     expected = np.linalg.solve(gram + (used.T * terms.weight) @ used, terms.target @ used)
     assert answers[0] == close(expected)
 
 
-def test_backpropagation_matches_finite_differences():
-    rng = np.random.default_rng(0)
-    layers = [rng.normal(0, 0.3, layer.shape) for layer in network.new_layers(5, 2, rng)]
-    inputs = rng.normal(size=(7, 5))
-    found = network.slopes(layers, (inputs, lambda outputs: outputs))
-    for layer, slope in zip(layers, found, strict=True):
+def assert_slopes(weights, outputs, slopes, rng):
+    """`slopes` are those of half the sum of the squared `outputs()`."""
+    for layer, slope in zip(weights, slopes, strict=True):
         direction, losses = rng.normal(size=layer.shape), []
         for step in (1e-6, -2e-6):
             layer += step * direction
-            losses.append((network.activations(layers, inputs)[-1] ** 2).sum() / 2)
+            losses.append((outputs() ** 2).sum() / 2)
         assert (losses[0] - losses[1]) / 2e-6 == close((slope * direction).sum())
+
+
+def test_backpropagation_for_ratings():
+    rng = np.random.default_rng(0)
+    layers = [rng.normal(0, 0.3, shape) for shape in ((6, 8), (9, 8), (9, 2))]
+    inputs = rng.normal(size=(7, 5))
+    values = rating_gates.forward(layers, inputs, np.matmul)
+    slopes = rating_gates.backward(layers, values, values[-1])
+    assert_slopes(layers, lambda: rating_gates.forward(layers, inputs, np.matmul)[-1], slopes, rng)
+
+
+def random_gates(rng):
+    described = lists.new_described(3, 5)
+    described.items[:] = 0
+    described.inputs[:] = rng.lognormal(0, 2, described.inputs.shape)
+    described.user_facts[:] = rng.normal(size=described.user_facts.shape)
+    gates = list_gates.Gates._make(
+        one.astype(float) for one in list_gates.untrained(described, (), rng)
+    )
+    for layer in gates.weights:
+        layer[:] = rng.normal(0, 0.3, layer.shape)
+    return gates, described
+
+
+def test_backpropagation_for_lists():
+    gates, described = random_gates(rng := np.random.default_rng(0))
+    seen = list_gates.Seen.of(described, gates)
+    run = list_gates.forward(gates, seen, np.matmul)
+    slopes = list_gates.backward(gates, seen, run, run.outputs)
+    assert_slopes(
+        gates.weights, lambda: list_gates.forward(gates, seen, np.matmul).outputs, slopes, rng
+    )
+
+
+@given(st.integers(0, 999))
+def test_any_weights_within_the_bounds_rise_with_live_inputs(seed):
+    gates, described = random_gates(rng := np.random.default_rng(seed))
+    for layer, least in zip(gates.weights, list_gates.least_weights(gates), strict=True):
+        if least is not None:
+            layer[:] = np.maximum(layer * 0.03 - (seed % 2) * (least < 0) * 9, least).clip(-9)
+    before = list_gates.terms(described, gates)
+    assert (
+        before <= np.exp(6.001) * gates.priors * described.inputs[..., lists.SIGNALS_FROM :]
+    ).all()
+    for name in (*lists.COUNTS, *(signal.name for signal in RANKING.signals if signal.live)):
+        described.inputs[..., lists.INPUTS.index(name)] *= rng.uniform(1, 3)
+        before, earlier = list_gates.terms(described, gates), before
+        assert (before >= earlier * (1 - 1e-5)).all()
 
 
 def test_a_trusted_rater_is_heard_among_thousands():
@@ -133,3 +248,8 @@ def test_a_trusted_rater_is_heard_among_thousands():
     for task in ("rating", "ranking"):
         people = model.explain(1, "hit", task=task).people
         assert {person.user for person in people if person.path} == {2, 2_000, 4_000}
+    live, asked = tr.Live(model), range(5, 400, 40)
+    for user in range(1_000, 4_000, 100):  # a long row is sampled, and no rating moves the sample
+        before = np.array([live.explain_list(one, ["hit"])[0].score for one in asked])
+        live.rate(user if user % 200 else -user, "hit", 1)
+        assert ([live.explain_list(one, ["hit"])[0].score for one in asked] <= before).all()

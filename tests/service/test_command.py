@@ -123,6 +123,17 @@ def test_a_stored_database_opens_with_the_changes_in_its_log(serve, cli, sqlite_
     ]
 
 
+def test_a_stored_blend_of_format_1_is_refitted_once_with_its_log(serve, sqlite_file):
+    alter(sqlite_file, Path(__file__).with_name("release-0.1.0-blend.sql").read_text())
+    for _ in range(2):
+        api = serve(model=None)
+        with api.replica.view().live.reading() as model:
+            assert (model.name, model.changed_settings) == ("blend", {"without": ("drift",)})
+        summary = api.ok("GET", "summary")
+        assert [summary[one] for one in ("model_version", "ratings", "links")] == [2, 6, 2]
+        assert api.listed("ann") == ["dune", "fargo"]
+
+
 @pytest.mark.parametrize("ending", ["csv", "parquet"])
 def test_an_export_reads_back_as_the_same_data(cli, serve, club, location, tmp_path, ending):
     api, folder = serve(club, location), tmp_path / "out"

@@ -95,6 +95,14 @@ def test_reasons_name_mutual_trust_and_average_three_or_more(serve, club):
     }
 
 
+def test_a_reason_as_data_hides_what_its_sentence_hides(serve, club):
+    items = serve(club).ok("GET", "recommendations", user="ann")["items"]
+    data = {entry["item"]: entry["reason_data"] for entry in items}
+    assert [data["dune"][field] for field in ("kind", "count", "people")] == ["trusted", 3, ["bob"]]
+    assert [data["emma"][field] for field in ("count", "mean", "people")] == [1, None, []]
+    assert data["gigi"]["against"] is None  # bob's dislike
+
+
 def test_full_detail_shows_people_ratings_and_paths(serve, club):
     api = serve(club, model=tr.HybridCF(max_hops=2), full_detail=True)
     assert reasons(api)["emma"] == "1 person you trust rated it 4.25 (cat)."

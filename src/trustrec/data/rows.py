@@ -178,6 +178,16 @@ def find(rows: Rows, row: int, column: int) -> int:
     return at if rows.column[at] == column else -1
 
 
+@inline
+def first_from(rows: Rows, row: int, column: int) -> int:
+    """The position of a row's first entry at or after a column, or the row's end."""
+    low, high = rows.start[row], rows.start[row] + rows.length[row]
+    while low < high:
+        middle = (low + high) >> 1
+        low, high = (middle + 1, high) if rows.column[middle] < column else (low, middle)
+    return int(low)
+
+
 @kernel
 def _distribute(entries: Entries, rows: Rows) -> None:
     for source in range(len(entries.row)):

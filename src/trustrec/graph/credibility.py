@@ -1,8 +1,8 @@
-"""How much say each rater has over other people's results.
+"""How much each rater counts in other people's results.
 
 Trust flows from the heart of the community, or from named seeds. People whom it does not reach
 still count in full, unless they crowd onto an item far more than such people usually do. So where
-the graph covers nearly everyone, outsiders have almost no say, and where it is sparse they keep it.
+the graph covers nearly everyone, outsiders count for little, and where it is sparse in full.
 """
 
 from typing import NamedTuple
@@ -22,10 +22,10 @@ _CROWDED = 3  # an item needs this many raters to tell what share is usual
 
 
 class Credibility(NamedTuple):
-    say: Floats
+    weight: Floats
     """For each user, from 0 to 1."""
     newcomer: float
-    """The say of someone who joins later, and whom nobody trusts."""
+    """That of someone who joins later, and whom nobody trusts."""
     outsider_share: float
     """The usual share of an item's raters whom the community's trust does not reach."""
 
@@ -35,15 +35,25 @@ class Credibility(NamedTuple):
         return _allowance(self.outsider_share) < 1
 
 
-def credibility(tables: Tables, seeds: Offsets | None = None) -> Credibility:
+class Flows(NamedTuple):
+    """What the graph alone says of each user."""
+
+    flow: Floats
+    backing: Floats
+
+
+def trust_flows(tables: Tables, seeds: Offsets | None = None) -> Flows:
     """`seeds` are users known to be real. By default they are found from the graph."""
-    users = len(tables.by_user.length)
-    links, ratings = ungroup(tables.trusts), ungroup(tables.by_user)
-    if not links.size or not ratings.size:
-        return Credibility(np.ones(users), 1.0, 1.0)
-    source = np.zeros(users)
+    links, source = ungroup(tables.trusts), np.zeros(len(tables.trusts.length))
+    if not links.size:
+        return Flows(source, source)
     source[_most_central(tables, links) if seeds is None else seeds] = 1
-    flow, backing = _flow(tables, links, source), _backing(tables, links, source)
+    return Flows(_flow(tables, links, source), _backing(tables, links, source))
+
+
+def credibility(tables: Tables, flows: Flows | None = None) -> Credibility:
+    users, ratings = len(tables.by_user.length), ungroup(tables.by_user)
+    flow, backing = trust_flows(tables) if flows is None else flows
     reached = (flow > 0) & (tables.by_user.length > 0)
     if not reached.any():
         return Credibility(np.ones(users), 1.0, 1.0)
@@ -52,13 +62,13 @@ def credibility(tables: Tables, seeds: Offsets | None = None) -> Credibility:
     inside = np.clip(4 * backing / np.median(backing[reached]) - 1, 0, 1)
     # Strangers' links dilute a person's backing, but cannot take a strong flow away.
     inside = np.maximum(inside, flow >= np.quantile(flow[reached], 0.9))
-    say, outsider_share = _limit(tables, ratings, inside, np.ones(users))
-    say, _ = _limit(tables, ratings, well_trusted, say)
+    weight, outsider_share = _limit(tables, ratings, inside, np.ones(users))
+    weight, _ = _limit(tables, ratings, well_trusted, weight)
     # Nothing caps a crowd that starts to rate after the fit, so on a dense graph each gets little.
     newcomer = min(1.0, _allowance(outsider_share) * _HEAD_START) ** 3
     unheard = tables.by_user.length == 0
-    say[unheard] = np.maximum(inside[unheard], newcomer)
-    return Credibility(say, newcomer, outsider_share)
+    weight[unheard] = np.maximum(inside[unheard], newcomer)
+    return Credibility(weight, newcomer, outsider_share)
 
 
 def _most_central(tables: Tables, links: Entries) -> Offsets:
@@ -109,16 +119,16 @@ def _allowance(usual_share: float) -> float:
     return _TOLERANCE * usual_share / max(1 - usual_share, 1e-9)
 
 
-def _limit(tables: Tables, ratings: Entries, credit: Array, say: Floats) -> tuple[Floats, float]:
-    """Lower the say of doubtful raters until they are within their allowance on every item."""
+def _limit(tables: Tables, ratings: Entries, credit: Array, weight: Floats) -> tuple[Floats, float]:
+    """Lower the weight of doubtful raters until they are within their allowance on every item."""
     items = len(tables.by_item.length)
-    credible = np.bincount(ratings.column, (say * credit)[ratings.row], items)
-    doubtful = np.bincount(ratings.column, (say * (1 - credit))[ratings.row], items)
+    credible = np.bincount(ratings.column, (weight * credit)[ratings.row], items)
+    doubtful = np.bincount(ratings.column, (weight * (1 - credit))[ratings.row], items)
     # Each item counts once, so a campaign on a few of them cannot move what is usual.
     crowded = credible + doubtful >= _CROWDED
     shares = doubtful[crowded] / (credible + doubtful)[crowded]
     usual = float((shares.sum() + 1) / (len(shares) + 1))
     room = _allowance(usual) * (credible + _HEAD_START) / np.maximum(doubtful, 1e-9)
-    least = np.ones(len(say))
+    least = np.ones(len(weight))
     np.minimum.at(least, ratings.row, room[ratings.column])
-    return say * (credit + (1 - credit) * least), usual
+    return weight * (credit + (1 - credit) * least), usual

@@ -3,8 +3,8 @@
 import json
 import os
 import zipfile
-from collections.abc import Mapping
-from contextlib import nullcontext
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, nullcontext
 from functools import partial
 from typing import IO, Any, NamedTuple
 
@@ -44,6 +44,7 @@ class Archive(NamedTuple):
     settings: Mapping[str, Any]
     data: Dataset
     learned: Mapping[str, Array]
+    format: int = FORMAT_VERSION
 
 
 def write(target: Source, archive: Archive) -> None:
@@ -79,6 +80,19 @@ def _describe(ids: Ids) -> dict[str, Any]:
 
 
 def read(source: Source) -> Archive:
+    with _opened(source) as (bundle, header):
+        names = [name.removesuffix(".npy") for name in bundle.namelist() if name != _HEADER]
+        arrays = together(*(partial(_read_array, bundle, f"{name}.npy") for name in names))
+        return _rebuild(header, dict(zip(names, arrays, strict=True)))
+
+
+def format_of(source: Source) -> int:
+    with _opened(source) as (_, header):
+        return int(header["format"])
+
+
+@contextmanager
+def _opened(source: Source) -> Iterator[tuple[zipfile.ZipFile, dict[str, Any]]]:
     try:
         with zipfile.ZipFile(source) as bundle:
             if any(member.compress_type for member in bundle.infolist()):
@@ -89,9 +103,7 @@ def read(source: Source) -> Archive:
                     f"{source} was written by a newer trustrec (file format {header['format']}; "
                     f"this version reads up to {FORMAT_VERSION}). Upgrade trustrec to open it."
                 )
-            names = [name.removesuffix(".npy") for name in bundle.namelist() if name != _HEADER]
-            arrays = together(*(partial(_read_array, bundle, f"{name}.npy") for name in names))
-        return _rebuild(header, dict(zip(names, arrays, strict=True)))
+            yield bundle, header
     except ModelFileError:
         raise
     except (FileNotFoundError, IsADirectoryError, PermissionError) as error:
@@ -152,7 +164,9 @@ def _rebuild(header: dict[str, Any], arrays: dict[str, Array]) -> Archive:
     }
     own_class = header.get("class") and str(header["class"])
     settings = dict(header["settings"])
-    return Archive(str(header["model"]), own_class, settings, Dataset.of(contents), learned)
+    return Archive(
+        str(header["model"]), own_class, settings, Dataset.of(contents), learned, header["format"]
+    )
 
 
 def _ids(described: dict[str, Any]) -> Ids:

@@ -61,6 +61,10 @@ class Model(Configurable):
         """Learn from `self.data` again, starting from `self.learned`. None asks for a fresh fit."""
         return None
 
+    def _upgrade(self, learned: Mapping[str, Array]) -> Mapping[str, Array]:
+        """Bring the arrays of a model file into today's form, once their shapes are checked."""
+        return learned
+
     def _new_scratch(self) -> Any:
         """Working arrays for one thread, which the other hooks get as `self.scratch`."""
         return None
@@ -76,9 +80,12 @@ class Model(Configurable):
     def _rank(self, lists: Lists, allowed: ItemFilter) -> None:
         """Offer candidates to each user's list. By default, every item at its predicted rating."""
         items = np.flatnonzero((allowed.raters > 0) & ~allowed.barred)
+        support = allowed.raters[items].astype(np.float64)
         for row, user in enumerate(lists.users):
             self._predict(pairs := new_pairs(np.full(len(items), user), items))
-            offer_pairs(lists, allowed, np.full(len(items), row), pairs.items, pairs.rating)
+            offer_pairs(
+                lists, allowed, np.full(len(items), row), pairs.items, pairs.rating, support
+            )
 
     def _explain_scores(self, user: int, items: Indices, brief: bool) -> list[list[Part]] | None:
         """The terms of list scores that are not ratings. `brief` ones need not name people."""

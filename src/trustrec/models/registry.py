@@ -59,6 +59,7 @@ def load(source: "Source") -> "Model":
     """Open a model that `save` wrote.
 
     A class of your own must be defined or imported first: a model file never makes code run.
+    A `blend` of file format 1 is fitted again from its own data and settings.
 
     Args:
         source: A path, or an open binary file.
@@ -74,9 +75,19 @@ def load(source: "Source") -> "Model":
     built_in = saved.own_class is None and saved.model in MODELS
     kind = model_class(saved.model) if built_in else _own_class(saved, source)
     try:
-        return kind(**saved.settings).adopt(saved.data, saved.learned)
+        model = kind.from_stored(saved.settings)
+        if needs_refit(saved.model, saved.format):
+            return model.fit(saved.data)
+        return model.adopt(
+            saved.data, model.adopt(saved.data, saved.learned)._upgrade(saved.learned)
+        )
     except (InputError, TypeError) as error:
         raise archive.damaged(source, str(error).rstrip(".")) from error
+
+
+def needs_refit(name: str, file_format: int) -> bool:
+    """Whether a file holds what an earlier method of its name learned. Its data is still whole."""
+    return name == "blend" and file_format == 1
 
 
 def _own_class(saved: "Archive", source: "Source") -> "type[Model]":

@@ -134,6 +134,15 @@ class Configurable:
         valid = {name: self.declared[name].validate(value) for name, value in changes.items()}
         return self._settings | valid
 
+    @classmethod
+    def from_stored(cls, settings: Mapping[str, Any]) -> Self:
+        """A model with stored settings, less any setting or choice that no longer exists."""
+        kept = {name: value for name, value in settings.items() if name in cls.declared}
+        for name, value in kept.items():
+            if (choices := cls.declared[name].choices) and isinstance(value, list):
+                kept[name] = [one for one in value if one in choices]
+        return cls(**kept)
+
     def _drop_fit(self) -> None:
         raise NotImplementedError
 

@@ -1,5 +1,6 @@
 """Start-up: import into a new database, or resume an old one."""
 
+import io
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -7,8 +8,9 @@ from dataclasses import dataclass
 from trustrec.data.dataset import Dataset
 from trustrec.errors import InputError, ModelFileError
 from trustrec.live.learned import users_in_settings, without_users
+from trustrec.models import archive
 from trustrec.models.base import Model
-from trustrec.models.registry import DEFAULT_MODEL, create
+from trustrec.models.registry import DEFAULT_MODEL, create, needs_refit
 from trustrec.service import schema, store, transfer
 from trustrec.service.database import Database
 from trustrec.service.replica import Edition, Replica
@@ -43,12 +45,20 @@ def open_replica(database: Database, start: Start, note: Callable[[str], None]) 
         note(f"Changing the model from {stored!r} to {wanted!r}.")
         _fit_from_tables(replica, wanted)
     try:
+        _check_stored_model(database, wanted.name)
         replica.view()
     except ModelFileError:
-        note("This release cannot open the stored model, so it is being fitted from the tables.")
+        note("This release cannot use the stored model, so it is being fitted from the tables.")
         _fit_from_tables(replica, wanted)
     replica.finish_forgetting()
     return replica
+
+
+def _check_stored_model(database: Database, name: str) -> None:
+    """Opening an outdated model would refit it at every start, and publish nothing."""
+    with database.reading() as connection:
+        if needs_refit(name, archive.format_of(io.BytesIO(store.read_model(connection)))):
+            raise ModelFileError("The stored model is outdated.")
 
 
 def _set_up(database: Database, start: Start) -> bool:

@@ -119,5 +119,4 @@ def read_data(connection: sa.Connection, state: store.State) -> Dataset:
 
 def stored_recipe(state: store.State) -> Model:
     """The unfitted model that the service runs, less any setting that this release has dropped."""
-    kind, settings = model_class(state.model), json.loads(state.settings)
-    return kind(**{name: value for name, value in settings.items() if name in kind.declared})
+    return model_class(state.model).from_stored(json.loads(state.settings))

@@ -1,6 +1,5 @@
 """The default model: signals from trust and ratings, each weighted by a small learned network.
 
-`basis` learns about users and items. At query time `circle` finds the people who bear on a user,
-`rating` and `ranking` compute signals from them, and `gates` weighs the signals. `examples` and
-`training` fit the gates.
+`signals` declares them all. `lists` and `ratings` each learn features, describe pairs by their
+signals, and train the gates that weigh those. Both hear the people whom `circle` finds.
 """

@@ -1,23 +1,31 @@
 """The `blend` model."""
 
 from collections.abc import Mapping
-from functools import partial
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 import polars as pl
 
 from trustrec.data.dataset import Dataset
-from trustrec.data.rows import NO_ENTRIES, group
+from trustrec.data.rows import NO_VISITOR
+from trustrec.data.trends import Trends
 from trustrec.errors import InputError
-from trustrec.graph.credibility import credibility
 from trustrec.models.base import Model
-from trustrec.models.blend import basis, examples, ranking, rating, training
-from trustrec.models.blend.candidates import prepare
-from trustrec.models.blend.gates import Gates, gate_shapes
-from trustrec.models.blend.norms import likings
-from trustrec.models.blend.reasons import Narrator, Voices
-from trustrec.models.blend.scratch import CANDIDATES, Scratch, new_scratch
+from trustrec.models.blend import storing
+from trustrec.models.blend.fitting import Fit
+from trustrec.models.blend.lists import describing as list_describing
+from trustrec.models.blend.lists import explaining as list_explaining
+from trustrec.models.blend.lists import features as list_features
+from trustrec.models.blend.lists import gates as list_gates
+from trustrec.models.blend.lists.asker import Moment
+from trustrec.models.blend.lists.candidates import CANDIDATES, leaders
+from trustrec.models.blend.lists.likes import Ramp
+from trustrec.models.blend.optimiser import Recipe
+from trustrec.models.blend.people import Paths, Speakers
+from trustrec.models.blend.ratings import describing as rating_describing
+from trustrec.models.blend.ratings import features as rating_features
+from trustrec.models.blend.ratings import gates as rating_gates
+from trustrec.models.blend.signals import RATING, SWITCHES
 from trustrec.models.core.learned import Shape
 from trustrec.models.core.lists import ItemFilter, Lists, offer_pairs
 from trustrec.models.core.pairs import Pairs
@@ -25,41 +33,52 @@ from trustrec.models.core.scorer import Traits
 from trustrec.models.results import Part
 from trustrec.models.settings import setting
 from trustrec.support import threads
-from trustrec.support.arrays import Array, Indices, Offsets
+from trustrec.support.arrays import Array, Indices
 
 _BLOCK = 3_200  # rows described at a time, few enough to stay in the processor's cache
-_SIGNAL_NAMES = {signal.name: None for signal in (*rating.SIGNALS[:-1], *ranking.SIGNALS)}
+_RETRAIN_AFTER = 0.02  # the share of ratings and links that must change before the gates do
+_NO_GAINS = np.empty((0, 0), np.float32)
+
+
+class Scratch(NamedTuple):
+    listing: list_describing.Scratch
+    rater: rating_describing.Rater
 
 
 class Blend(Model):
     """Signals from trust and ratings, each weighted by what it proves to be worth in your data.
 
-    rating = mean + sum(gate * signal),  list score = sum(gate * signal) * kept
+    rating = mean + sum(gate * signal),  list score = sum(gate * signal) * penalties
 
     A small network sets the gates for each pair. Raters count by the trust that flows to them.
 
     Args:
-        seeds, without, effort, regularization, seed, clip: See the manual.
+        seeds: Users known to be real, from whom trust flows; else found from the graph.
+        without: Signals to switch off.
+        effort: Scales how long the gates train.
+        regularization: Scales the pull of the gates towards simple ones.
+        seed: Seeds the random choices of the fit.
+        clip: Keep predicted ratings within the scale.
 
     Example:
-        >>> tr.Blend().fit(data).recommend("ann")["source"][0]
+        >>> tr.Blend(effort=0.3).fit(data).recommend("ann")["source"][0]
         'blend'
     """
 
     name = "blend"
     traits = Traits(spread=True)
     shapes: ClassVar[Mapping[str, Shape]] = {
-        **basis.SHAPES,
-        **gate_shapes("rating", rating.CONTEXT_WIDTH, len(rating.SIGNALS), len(rating.SIGNALS) + 1),
-        **gate_shapes("ranking", ranking.CONTEXT_WIDTH, len(ranking.SIGNALS), len(ranking.SIGNALS)),
+        **list_features.SHAPES,
+        **rating_features.SHAPES,
+        **storing.SHAPES,
+        "taught_by": Shape(("users",), np.int32),
+        "taught_total": Shape((1,), np.int64),
     }
 
     seeds: tuple[Any, ...] = setting(
         default=(), about="Users known to be real, from whom trust flows; else found from the graph"
     )
-    without: tuple[str, ...] = setting(
-        default=(), about="Signals to switch off", choices=tuple(_SIGNAL_NAMES)
-    )
+    without: tuple[str, ...] = setting(default=(), about="Signals to switch off", choices=SWITCHES)
     effort: float = setting(
         default=1.0, about="Scales how long the gates train", low=0, high=50, search=(0.3, 4.0)
     )
@@ -73,94 +92,103 @@ class Blend(Model):
     seed: int = setting(default=0, about="Seeds the random choices of the fit", low=0, high=2**32)
 
     def _learn(self, data: Dataset) -> Mapping[str, Array]:
-        credible = credibility(data.tables, self._seed_indices(data))
-        recipe = training.Recipe(self.without, self.effort, self.regularization, self.seed)
+        fit, rows = self._start_fit(data), _row_counts(data)
+        recipe = Recipe(self.without, self.effort, self.regularization, self.seed)
         with threads.plain_blas():
-            rated, listed = examples.collect(data, credible, self.seed)
-            whole = basis.learn_basis(data, credible, self.seed)
-            for_lists, for_ratings = threads.together(
-                partial(training.train_lists, listed, recipe),
-                partial(training.train_ratings, rated, whole.norms, recipe),
-            )
-        return basis.pack(whole) | for_ratings.packed("rating") | for_lists.packed("ranking")
+            learned = fit.gates(fit.examples(), recipe) | fit.features() | storing.NAMES
+        return learned | {"taught_by": rows, "taught_total": np.array([rows.sum()], np.int64)}
 
-    def _seed_indices(self, data: Dataset) -> Offsets | None:
-        if not self.seeds:
+    def _relearn(self) -> Mapping[str, Array] | None:
+        """The gates stay while the data is much the same, and nobody who taught them has left."""
+        then, (total,) = self.learned["taught_by"], self.learned["taught_total"]
+        if then.sum() != total or abs(_row_counts(self.data) - then).sum() > _RETRAIN_AFTER * total:
             return None
-        found = data.users.indices(pl.Series(self.seeds))
-        if (found < 0).any():
-            raise InputError(f"The seed user {self.seeds[found.argmin()]!r} is not in the data.")
-        return found.astype(np.int64)
+        with threads.plain_blas():
+            return self.learned | self._start_fit(self.data).features()
+
+    def _start_fit(self, data: Dataset) -> Fit:
+        seeds = data.users.indices(pl.Series(self.seeds, dtype=pl.String)).astype(np.int64)
+        if (seeds < 0).any():
+            raise InputError(f"The seed user {self.seeds[seeds.argmin()]!r} is not in the data.")
+        return Fit(data, seeds if self.seeds else None, self.seed)
+
+    def _upgrade(self, learned: Mapping[str, Array]) -> Mapping[str, Array]:
+        return storing.realigned(learned)
+
+    @property
+    def _list_features(self) -> list_features.Features:
+        return list_features.unpack(self.learned, Ramp.of(self.data))
+
+    @property
+    def _rating_features(self) -> rating_features.Features:
+        shared = self._list_features
+        return rating_features.unpack(self.learned, shared.crowd, shared.factors)
 
     def _new_scratch(self) -> Scratch:
-        return new_scratch(basis.unpack(self.learned))
+        rater = rating_describing.new_rater(self._rating_features)
+        return Scratch(list_describing.new_scratch(self._list_features), rater)
 
     def _rating_terms(self, users: Indices, items: Indices) -> tuple[float, Array, Array, int]:
         """The mean, the terms and the spreads, and how many people were heard for the last pair."""
-        known, own, out = basis.unpack(self.learned), self.scratch, rating.new_rows(len(users))
-        heard = rating.describe(self.data.tables, known, users, items, own.circle, own.rater, out)
-        return *rating.parts(out, Gates.unpacked("rating", self.learned), known.norms), heard
+        features, out = self._rating_features, rating_describing.new_inputs(len(users))
+        tables, gates = self.data.tables, rating_gates.Gates.unpacked(self.learned)
+        heard = rating_describing.describe(tables, features, users, items, self.scratch.rater, out)
+        return *rating_gates.terms(out, gates, features.norms), heard
 
     def _predict(self, pairs: Pairs) -> None:
         for start in range(0, len(pairs.users), _BLOCK):
             block = pairs.piece(slice(start, start + _BLOCK))
             mean, terms, block.spread[:], _ = self._rating_terms(block.users, block.items)
             block.rating[:] = mean + terms.sum(axis=1)
-        # A stranger or an unrated item is answered too, from what is left, and the source says so.
-        has_raters = self.data.tables.rater_counts(pairs.items) > 0
-        pairs.source[:] = 2 - has_raters - self.data.tables.knows(pairs.users)
+        unknown = rating_describing.is_unknown(self.data.tables, pairs.users, pairs.items)
+        pairs.rating[unknown] = np.nan
 
     def _explain(self, user: int, item: int) -> list[Part]:
         pair = np.array([[user], [item]], np.int32)
         mean, terms, _, heard = self._rating_terms(pair[0], pair[1])
-        voices = Voices.of(self.data.tables, self.scratch.circle, heard)
-        parts = Narrator(self.data.tables, user).parts(rating.SIGNALS, terms[0], voices)
+        said = Speakers.of(self.data.tables, self.scratch.rater.circle, heard)
+        paths, rows = (
+            Paths(self.data.tables, user),
+            zip(RATING.signals, terms[0].tolist(), strict=True),
+        )
+        parts = [paths.part(signal, amount, said) for signal, amount in rows if amount]
+        parts.sort(key=lambda part: -abs(part.contribution))
         return [Part("overall mean", float(mean)), *parts]
 
+    def _scene(self) -> tuple[list_describing.Scene, Trends]:
+        features, tables = self._list_features, self.data.tables
+        trends = self.data.trends(list_features.half_lives_of(tables), features.crowd.credibility)
+        moment = Moment(self.data.clock.present)
+        return list_describing.Scene(tables, features, moment, trends.counts, trends.decay), trends
+
     def _rank(self, lists: Lists, allowed: ItemFilter) -> None:
-        known, own = basis.unpack(self.learned), self.scratch
-        if allowed.barred.any():
-            known = known._replace(favourites=known.favourites[~allowed.barred[known.favourites]])
-        gates, nothing = Gates.unpacked("ranking", self.learned), group(NO_ENTRIES, 0)
+        (scene, trends), gates = self._scene(), list_gates.Gates.unpacked(self.learned)
         width = max(CANDIDATES, min(2 * lists.item.shape[1], len(allowed.raters)))
-        step = max(1, _BLOCK // width)
+        leading, step = leaders(trends, lists.users, width, allowed), max(1, _BLOCK // width)
         for start in range(0, len(lists.users), step):
             block = lists.piece(slice(start, start + step))
-            items = np.full((len(block.users), width), -1, np.int32)
-            out = ranking.new_rows(items.size)
-            ranking.describe_candidates(
-                self.data.tables,
-                known,
+            out = list_describing.new_described(len(block.users), width)
+            list_describing.describe_candidates(
+                scene,
                 allowed,
+                leading,
                 block.users,
-                own.circle,
-                own.seeker,
-                nothing,
-                items,
+                self.scratch.listing,
                 out,
+                NO_VISITOR,
+                _NO_GAINS,
             )
-            scores = ranking.parts(out, gates).sum(axis=1) * out.kept
-            offer_pairs(block, allowed, np.arange(items.size) // width, items.ravel(), scores)
+            scores, items = list_gates.scores(out, gates).ravel(), out.items.ravel()
+            # Ties break by likes, not by raters, of whom some may have disliked it.
+            support = trends.counts.total[items, 0] if len(leading) else scores
+            offer_pairs(block, allowed, np.arange(len(items)) // width, items, scores, support)
 
     def _explain_scores(self, user: int, items: Indices, brief: bool) -> list[list[Part]]:
-        tables, known, own = self.data.tables, basis.unpack(self.learned), self.scratch
-        out, voices = ranking.new_rows(len(items)), []
-        prepare(tables, known, user, own.circle, own.seeker)
-        for row in range(len(items)):
-            one = items[row : row + 1]
-            heard = ranking.describe_items(
-                tables, known, user, one, own.circle, own.seeker, out, row
-            )
-            voices.append(Voices.of(tables, own.circle, heard))
-        terms = ranking.parts(out, Gates.unpacked("ranking", self.learned))
-        narrator, explained = Narrator(tables, user), []
-        for amounts, kept, said in zip(terms, out.kept.tolist(), voices, strict=True):
-            parts = narrator.parts(ranking.SIGNALS, amounts, said)
-            objections = said.trusted * (1 - likings(known.norms, said.rating))
-            if objections.any():
-                loss, critics = (kept - 1) * float(amounts.sum()), np.flatnonzero(objections)
-                shares = loss * objections[critics] / objections.sum()
-                people = narrator.people(said, critics, shares)
-                parts.append(Part("people you trust who did not like it", loss, people))
-            explained.append(parts)
-        return explained
+        gates, (asker, rough) = list_gates.Gates.unpacked(self.learned), self.scratch.listing
+        scene = self._scene()[0]
+        return list_explaining.explain(scene, gates, user, items, asker, rough.score, brief)
+
+
+def _row_counts(data: Dataset) -> Indices:
+    tables = data.tables
+    return tables.by_user.length + tables.trusts.length + tables.trusted_by.length

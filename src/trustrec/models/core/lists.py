@@ -143,12 +143,12 @@ def offer(
 
 @kernel
 def offer_pairs(
-    lists: Lists, allowed: ItemFilter, rows: Array, items: Indices, scores: Floats
+    lists: Lists, allowed: ItemFilter, rows: Array, items: Indices, scores: Floats, support: Floats
 ) -> None:
     """Offer each item to the list in its row. An item of -1 or a score of NaN is passed over."""
     for at, item in enumerate(items):
         if item >= 0:
-            offer(lists, allowed, rows[at], item, scores[at], allowed.raters[item])
+            offer(lists, allowed, rows[at], item, scores[at], support[at])
 
 
 @kernel

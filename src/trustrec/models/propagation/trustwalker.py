@@ -186,7 +186,8 @@ class TrustWalker(Walker):
         order = np.argsort(items, kind="stable")
         pairs = new_pairs(lists.users[rows[order]], items[order])
         self._predict(pairs)
-        offer_pairs(lists, allowed, rows[order], pairs.items, pairs.rating)
+        support = allowed.raters[pairs.items].astype(np.float64)
+        offer_pairs(lists, allowed, rows[order], pairs.items, pairs.rating, support)
 
     def _explain(self, user: int, item: int) -> list[Part]:
         pair, scratch = one_pair(user, item), self.scratch

@@ -3,11 +3,31 @@
 import numpy as np
 
 from trustrec.data.rows import Rows, Tables, length, span
-from trustrec.models.blend.norms import Norms, age, fading, is_dated, level, liking
+from trustrec.models.blend.lists.likes import Ramp, preference
+from trustrec.models.blend.ratings.norms import Norms, age, fading, is_dated, level
 from trustrec.support import threads
 from trustrec.support.arrays import Array, Floats
 from trustrec.support.jit import kernel
 
+PROFILE = (
+    "bias",
+    "count",
+    "variance",
+    "top share",
+    "low share",
+    "partner bias",
+    "partner count",
+    "partner variance",
+    "peer bias",
+    "peer count",
+    "likes",
+    "recent likes",
+    "latest likes",
+    "drift",
+    "mean age",
+    "age spread",
+    "least age",
+)
 (
     BIAS,
     COUNT,
@@ -27,7 +47,7 @@ from trustrec.support.jit import kernel
     AGE_SPREAD,
     LEAST_AGE,
     PROFILE_WIDTH,
-) = range(18)
+) = range(len(PROFILE) + 1)
 """A user's partners are their items, and an item's are its raters. Peers are partners' partners.
 Counts are logarithms. A profile of zeros is that of someone, or something, with no ratings."""
 
@@ -38,39 +58,39 @@ _ROUNDS = 3
 
 @kernel
 def summarise(
-    rows: Rows, row: int, partners: Array, says: Floats, norms: Norms, profile: Array
+    rows: Rows, row: int, partners: Array, offsets: Floats, norms: Norms, profile: Array
 ) -> None:
-    """Write one row's profile. An item's raters count by `says`; for a user it is empty."""
+    """Write one row's profile. An item's raters count by credibility; a user has no `offsets`."""
     weight = gap = squares = top = low = likes = 0.0
     bias = count = variance = peer_bias = peer_count = 0.0
     recent = recent_gap = recent_likes = latest_likes = ages = age_squares = 0.0
     least_age = 1.0
     for at in span(rows, row):
         partner, value = rows.column[at], rows.value[at]
-        say = norms.newcomer_say + says[partner] if len(says) else 1.0
+        voice = norms.newcomer + offsets[partner] if len(offsets) else 1.0
         residual = level(norms, value) - partners[partner, BIAS]
-        liked = liking(norms, value)
-        weight += say
-        gap += say * residual
-        squares += say * residual * residual
-        top += say * (value >= norms.high)
-        low += say * (liked == 0)
-        likes += say * liked
-        bias += say * partners[partner, BIAS]
-        count += say * partners[partner, COUNT]
-        variance += say * partners[partner, VARIANCE]
-        peer_bias += say * partners[partner, PARTNER_BIAS]
-        peer_count += say * partners[partner, PARTNER_COUNT]
+        liked = preference(Ramp(norms.slope, norms.intercept), value)
+        weight += voice
+        gap += voice * residual
+        squares += voice * residual * residual
+        top += voice * (value >= norms.high)
+        low += voice * (liked == 0)
+        likes += voice * liked
+        bias += voice * partners[partner, BIAS]
+        count += voice * partners[partner, COUNT]
+        variance += voice * partners[partner, VARIANCE]
+        peer_bias += voice * partners[partner, PARTNER_BIAS]
+        peer_count += voice * partners[partner, PARTNER_COUNT]
         if is_dated(norms, rows):
             elapsed = age(norms, rows, at)
-            fresh = say * fading(elapsed, 0.7)
+            fresh = voice * fading(elapsed, 0.7)
             recent, recent_gap = recent + fresh, recent_gap + fresh * residual
             recent_likes += fresh * liked
-            latest_likes += say * liked * fading(elapsed, 0.18)
+            latest_likes += voice * liked * fading(elapsed, 0.18)
             era = np.sqrt(min(1.0, elapsed * norms.recent / norms.lifetime))
-            ages, age_squares = ages + say * era, age_squares + say * era * era
-            least_age = min(least_age, era + 1 - say)
-    shrinkage = _ITEM_SHRINKAGE if len(says) else _USER_SHRINKAGE
+            ages, age_squares = ages + voice * era, age_squares + voice * era * era
+            least_age = min(least_age, era + 1 - voice)
+    shrinkage = _ITEM_SHRINKAGE if len(offsets) else _USER_SHRINKAGE
     own, each = gap / (weight + shrinkage), 1 / (weight + 0.5)
     profile[BIAS], profile[COUNT] = own, np.log1p(weight)
     unexplained = squares - 2 * own * gap + own * own * weight
@@ -91,14 +111,14 @@ def summarise(
 
 @kernel
 def _summarise_all(
-    rows: Rows, first: int, partners: Array, says: Floats, norms: Norms, profiles: Array
+    rows: Rows, first: int, partners: Array, offsets: Floats, norms: Norms, profiles: Array
 ) -> None:
     for row in range(len(profiles)):
         if length(rows, first + row):
-            summarise(rows, first + row, partners, says, norms, profiles[row])
+            summarise(rows, first + row, partners, offsets, norms, profiles[row])
 
 
-def learn_profiles(tables: Tables, says: Floats, norms: Norms) -> tuple[Array, Array]:
+def learn_profiles(tables: Tables, offsets: Floats, norms: Norms) -> tuple[Array, Array]:
     """The users' and the items' profiles, each side refined against the other in turn."""
     users = np.zeros((len(tables.by_user.length), PROFILE_WIDTH), np.float32)
     items = np.zeros((len(tables.by_item.length), PROFILE_WIDTH), np.float32)
@@ -109,8 +129,8 @@ def learn_profiles(tables: Tables, says: Floats, norms: Norms) -> tuple[Array, A
             threads.slices(len(profiles), 8192),
         )
 
-    refine(tables.by_item, users, says, items)
+    refine(tables.by_item, users, offsets, items)
     for _ in range(_ROUNDS):
-        refine(tables.by_user, items, says[:0], users)
-        refine(tables.by_item, users, says, items)
+        refine(tables.by_user, items, offsets[:0], users)
+        refine(tables.by_item, users, offsets, items)
     return users, items

@@ -1,0 +1,179 @@
+"""Item factors, which say what kind of item something is, from who likes what.
+
+They come from implicit-feedback ALS (Hu, Koren and Volinsky, 2008). The same small ridge solver
+then fits, against those vectors, which kinds a user rates above their usual level.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from trustrec.data.rows import Rows
+from trustrec.models.blend.circle import MOST_OWN
+from trustrec.models.blend.sampling import Keys, uniform
+from trustrec.models.core.learned import Shape
+from trustrec.support import threads
+from trustrec.support.arrays import Array, Indices
+from trustrec.support.jit import inline, kernel, vector_kernel
+from trustrec.support.vectors import add_scaled, dot32
+
+_CONFIDENCE = 10.0
+"""How much more a liked pair weighs than any other."""
+_RIDGE, _LEANING_RIDGE = 60.0, 6.0
+_ROUNDS, _STEPS = 4, 2
+QUERY_STEPS = 5
+
+
+class Factors(NamedTuple):
+    slot: Indices
+    """Items with a few fans form the catalogue, the most liked first. The rest share slot 0, which
+    has no vector and no neighbours."""
+    catalogue: Indices
+    """The item in each slot from 1."""
+    vectors: Array
+    sizes: Array
+    """Their lengths, never 0."""
+    gram: Array
+
+
+FACTOR_SHAPES = {
+    "slot": Shape(("items",), np.int32, "slots"),
+    "catalogue": Shape(("catalogue",), np.int32, "items"),
+    "vectors": Shape(("slots", "rank"), np.float32),
+    "sizes": Shape(("slots",), np.float32),
+    "gram": Shape(("rank", "rank"), np.float32),
+}
+
+
+@inline
+def item_in(factors: Factors, slot: int) -> int:
+    """The item in a slot, or -1 for slot 0."""
+    return int(factors.catalogue[slot - 1]) if 0 < slot <= len(factors.catalogue) else -1
+
+
+class Terms(NamedTuple):
+    """The rows of a ridge problem: (gram + sum(weight v v')) x = sum(target v)."""
+
+    vector: Indices
+    weight: Array
+    target: Array
+
+
+@vector_kernel
+def solve(
+    vectors: Array, terms: Terms, used: range, gram: Array, steps: int, answer: Array, work: Array
+) -> None:
+    """Improve `answer` by conjugate gradients, over the `used` terms."""
+    residual, direction, image = work[0], work[1], work[2]
+    for axis in range(len(answer)):
+        residual[axis] = -dot32(gram[axis], answer)
+    for at in used:
+        vector = vectors[terms.vector[at]]
+        add_scaled(residual, terms.target[at] - terms.weight[at] * dot32(vector, answer), vector)
+    direction[:] = 0
+    kept, error = np.float32(0), dot32(residual, residual)
+    for _ in range(steps):
+        if error < 1e-12:
+            break
+        for axis in range(len(answer)):
+            direction[axis] = residual[axis] + kept * direction[axis]
+        for axis in range(len(answer)):
+            image[axis] = dot32(gram[axis], direction)
+        for at in used:
+            vector = vectors[terms.vector[at]]
+            add_scaled(image, terms.weight[at] * dot32(vector, direction), vector)
+        stride = error / dot32(direction, image)
+        add_scaled(answer, stride, direction)
+        add_scaled(residual, -stride, image)
+        before, error = error, dot32(residual, residual)
+        kept = np.float32(error / before)
+
+
+@vector_kernel
+def _solve_rows(
+    rows: Rows, vectors: Array, terms: Terms, gram: Array, steps: int, answers: Array, work: Array
+) -> None:
+    for row in range(len(answers)):
+        if rows.length[row]:
+            used = range(rows.start[row], rows.start[row] + rows.length[row])
+            solve(vectors, terms, used, gram, steps, answers[row], work)
+
+
+def _solve_all(
+    rows: Rows, vectors: Array, terms: Terms, gram: Array, steps: int, answers: Array
+) -> None:
+    def work(part: slice) -> None:
+        piece = rows._replace(start=rows.start[part], length=rows.length[part])
+        scratch = np.empty((3, len(gram)), np.float32)
+        _solve_rows(piece, vectors, terms, gram, steps, answers[part], scratch)
+
+    threads.run(work, threads.slices(len(answers), 1024))
+
+
+def _ridge(rank: int, strength: float) -> Array:
+    return np.eye(rank, dtype=np.float32) * np.float32(strength)
+
+
+def leaning_ridge(rank: int) -> Array:
+    return _ridge(rank, _LEANING_RIDGE)
+
+
+def _confident(rows: Rows, credibility: Array | None = None) -> Terms:
+    weight = np.ones(len(rows.column)) if credibility is None else credibility[rows.column]
+    weight = weight.astype(np.float32)
+    return Terms(rows.column, _CONFIDENCE * weight, (_CONFIDENCE + 1) * weight)
+
+
+def learn_factors(
+    by_user: Rows, by_slot: Rows, credibility: Array, slot: Indices, catalogue: Indices, keys: Keys
+) -> Factors:
+    """`by_user` and `by_slot` hold the same likes, each way round."""
+    fans = max(1, int(np.count_nonzero(by_user.length)))
+    rank = 64 if len(by_user.column) > 22 * fans else 32  # short rows cannot fill more
+    vectors = np.zeros((len(by_slot.length), rank), np.float32)
+    vectors[1:] = 0.17 * (uniform(keys.items[catalogue, None], np.arange(rank)) - 0.5)
+    people, weight = np.zeros((len(by_user.length), rank), np.float32), credibility.astype("f4")
+    of_users, of_items = _confident(by_user), _confident(by_slot, credibility)
+    ridge = _ridge(rank, _RIDGE)
+    for _ in range(_ROUNDS):
+        _solve_all(by_user, vectors, of_users, vectors.T @ vectors + ridge, _STEPS, people)
+        _solve_all(by_slot, people, of_items, (people.T * weight) @ people + ridge, _STEPS, vectors)
+    sizes = np.linalg.norm(vectors, axis=1) + np.float32(1e-6)
+    return Factors(slot, catalogue, vectors, sizes, vectors.T @ vectors + ridge)
+
+
+def learn_appeal(factors: Factors, by_user: Rows, by_slot: Rows, credibility: Array) -> Array:
+    """For each slot, the taste of those who rate it higher. `by_slot` holds residual ratings."""
+    people = np.zeros((len(by_user.length), len(factors.gram)), np.float32)
+    _solve_all(by_user, factors.vectors, _confident(by_user), factors.gram, _STEPS + 1, people)
+    people /= np.linalg.norm(people, axis=1, keepdims=True) + np.float32(1e-6)
+    heard, appeal = credibility[by_slot.column].astype(np.float32), np.zeros_like(factors.vectors)
+    opinions = Terms(by_slot.column, heard, heard * by_slot.value.astype(np.float32))
+    _solve_all(by_slot, people, opinions, leaning_ridge(len(factors.gram)), _STEPS + 1, appeal)
+    return appeal
+
+
+class Taste(NamedTuple):
+    """A user's vector, and scratch for finding it."""
+
+    vector: Array
+    terms: Terms
+    work: Array
+
+
+def new_taste(factors: Factors) -> Taste:
+    rank, floats = len(factors.gram), np.zeros((2, MOST_OWN), np.float32)
+    terms = Terms(np.zeros(MOST_OWN, np.int32), *floats)
+    return Taste(np.zeros(rank, np.float32), terms, np.zeros((3, rank), np.float32))
+
+
+@kernel
+def find_taste(factors: Factors, items: Indices, taste: Taste) -> None:
+    """The vector of someone who has `items`."""
+    terms = taste.terms
+    for place, item in enumerate(items):
+        terms.vector[place] = factors.slot[item]
+        terms.weight[place], terms.target[place] = _CONFIDENCE, _CONFIDENCE + 1
+    taste.vector[:] = 0
+    used = range(0, len(items))
+    solve(factors.vectors, terms, used, factors.gram, QUERY_STEPS, taste.vector, taste.work)

@@ -1,0 +1,162 @@
+"""The stages of a fit: features from all the data, and gates from folds of it.
+
+A fold hides some ratings, learns features from the rest, and describes the hidden ones. Each stage
+is a function from shared arrays and a block of users, items or days to that block's result.
+"""
+
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from trustrec.data.dataset import Dataset
+from trustrec.data.rows import Entries, Tables, group, ungroup
+from trustrec.data.trends import Voices
+from trustrec.graph.credibility import Credibility, credibility, trust_flows
+from trustrec.models.blend.circle import Crowd
+from trustrec.models.blend.factors import Factors
+from trustrec.models.blend.folds import Cut, cuts_of, pair_hashes
+from trustrec.models.blend.lists import examples as list_examples
+from trustrec.models.blend.lists import features as list_features
+from trustrec.models.blend.lists import training as list_training
+from trustrec.models.blend.lists.likes import Ramp, preferences
+from trustrec.models.blend.optimiser import Recipe
+from trustrec.models.blend.ratings import describing
+from trustrec.models.blend.ratings import features as rating_features
+from trustrec.models.blend.ratings import gates as rating_gates
+from trustrec.models.blend.ratings.norms import learn_norms
+from trustrec.models.blend.sampling import keys_of, uniform
+from trustrec.models.core.averages import AVERAGES, average_terms
+from trustrec.support import threads
+from trustrec.support.arrays import Array, Flags, Offsets
+from trustrec.support.progress import track
+
+_ENOUGH_LISTS, _MOST_VISITS = 12_000, 24_000
+
+
+class Examples(NamedTuple):
+    ratings: rating_gates.Examples
+    lists: list_examples.Examples
+
+
+class Fit:
+    """What the stages of one fit share."""
+
+    def __init__(self, data: Dataset, seeds: Offsets | None, seed: int) -> None:
+        self._data, self._ratings, self._present = data, data.ratings, data.clock.present
+        self._keys, ramp = keys_of(data, seed), Ramp.of(data)
+        self._liked = preferences(ramp, self._ratings.value) > 0
+        self._likes = self._only(self._liked, data.tables)
+        flows = trust_flows(data.tables, seeds)
+        fans = self._raters = self._crowd(credibility(data.tables, flows))
+        if not self._liked.all():
+            fans = self._crowd(credibility(self._likes, flows))
+        self._shared = list_features.Shared(ramp, data.liked_from, fans, self._keys)
+        self._norms = learn_norms(data, self._ratings, self._present, self._raters.credibility)
+
+    def features(self) -> dict[str, Array]:
+        listing = list_features.learn_features(self._likes, self._present, self._shared)
+        rating = rating_features.learn_features(
+            self._data.tables, self._norms, self._raters, listing.factors
+        )
+        return list_features.pack(listing) | rating_features.pack(rating)
+
+    def gates(self, examples: Examples, recipe: Recipe) -> dict[str, Array]:
+        """This uses up `examples`, which are too large to copy."""
+        for_lists, for_ratings = threads.together(
+            lambda: list_training.train(examples.lists, recipe).packed(),
+            lambda: rating_gates.train(examples.ratings, self._norms, recipe).packed(),
+        )
+        return for_lists | for_ratings
+
+    def examples(self) -> Examples:
+        """Lists learn from cuts in time where there are any. Ratings learn from every cut."""
+        at_random, in_time = cuts_of(self._ratings, self._liked, self._present, self._keys)
+        rated = [
+            rating_gates.Examples(
+                describing.new_inputs(0), np.empty(0), np.empty(0), np.empty(0, "u8")
+            )
+        ]
+        listed: list[list_examples.Examples] = []
+        for number, cut in enumerate(track(at_random + in_time, "Measuring signals")):
+            linked = self._linked_before(cut.day)
+            past = self._only(cut.shown & self._liked, linked)
+            times = past.by_user.time
+            present = float(times[times <= self._present].max(initial=-np.inf))
+            if in_time and cut.day == np.inf:
+                factors = list_features.learn_factors_alone(past, self._shared)
+            else:
+                features = list_features.learn_features(past, present, self._shared)
+                later = linked._replace(by_user=self._likes.by_user, by_item=self._likes.by_item)
+                fold = list_examples.Fold(
+                    past, present, features, later if in_time else past, self._shared
+                )
+                listed += self._list_examples(fold, cut, number, len(in_time or at_random))
+                factors = features.factors
+            rated += self._rating_examples(linked, cut, number, present, factors)
+        ratings = rating_gates.Examples._make(map(np.concatenate, zip(*rated, strict=True)))
+        return Examples(ratings, list_examples.joined(listed))
+
+    def _list_examples(
+        self, fold: list_examples.Fold, cut: Cut, number: int, folds: int
+    ) -> list[list_examples.Examples]:
+        hidden = self._taught(cut.hidden & self._liked, self._shared.crowd)
+        if cut.day < np.inf:
+            visits = list_examples.visits_of(hidden, True, _MOST_VISITS // folds, self._shared, 0)
+            return list_examples.next_examples(fold, visits)
+        visits = list_examples.visits_of(hidden, False, _MOST_VISITS, self._shared, number)
+        return list_examples.hidden_examples(fold, visits, _ENOUGH_LISTS // folds)
+
+    def _rating_examples(
+        self, linked: Tables, cut: Cut, number: int, present: float, factors: Factors
+    ) -> list[rating_gates.Examples]:
+        shown, hidden = self._only(cut.shown, linked), self._taught(cut.hidden, self._raters)
+        norms = learn_norms(self._data, ungroup(shown.by_user), present, self._raters.credibility)
+        features = rating_features.learn_features(shown, norms, self._raters, factors)
+        keys, raters = (
+            pair_hashes(hidden, self._keys, number),
+            threads.PerThread[describing.Rater](),
+        )
+
+        def stage(block: slice) -> rating_gates.Examples:
+            rater = raters.get(partial(describing.new_rater, features))
+            users, items = hidden.row[block], hidden.column[block]
+            inputs = describing.new_inputs(len(users))
+            describing.describe(shown, features, users, items, rater, inputs)
+            fallback = average_terms(shown, users, items, AVERAGES["bias"]).sum(axis=1)
+            fallback[~describing.is_unknown(shown, users, items)] = np.nan
+            return rating_gates.Examples(inputs, hidden.value[block], fallback, keys[block])
+
+        return threads.run(stage, threads.slices_by_key(hidden.row))
+
+    def _taught(self, hidden: Flags, crowd: Crowd) -> Entries:
+        """People teach the model as far as they are credible, or fakes could teach it too."""
+        base, offsets = crowd.credibility
+        teaches = uniform(self._keys.users, 1) < 2 * (base + offsets)
+        return self._ratings.take(hidden & teaches[self._ratings.row])
+
+    def _crowd(self, credible: Credibility) -> Crowd:
+        weights = ungroup(self._data.tables.trusts).value
+        voices = Voices(credible.newcomer, credible.weight - credible.newcomer)
+        seeds = self._keys.users.astype(np.uint16)
+        return Crowd(voices, seeds, float(weights.mean()) if len(weights) else 1.0)
+
+    def _only(self, chosen: Flags, tables: Tables) -> Tables:
+        """The same links beside some of the ratings."""
+        if chosen.all():
+            return tables
+        ratings = self._ratings.take(np.flatnonzero(chosen))
+        by_item = group(ratings.flipped(), len(self._data.items))
+        by_user, mean = (
+            group(ratings, len(self._data.users)),
+            ratings.value.sum() / max(1, ratings.size),
+        )
+        return tables._replace(by_user=by_user, by_item=by_item, mean=float(mean))
+
+    def _linked_before(self, time: float) -> Tables:
+        tables, users = self._data.tables, len(self._data.users)
+        if time == np.inf or not len(tables.trusts.time):
+            return tables
+        links = ungroup(tables.trusts)
+        links = links.take(links.time < time)
+        return tables._replace(trusts=group(links, users), trusted_by=group(links.flipped(), users))

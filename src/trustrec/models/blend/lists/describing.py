@@ -1,0 +1,216 @@
+"""The signals behind an item's place in a list. None is negative, and none counts a bad rating."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from trustrec.data.rows import Rows, Tables, find, first_from, span
+from trustrec.data.trends import Counts
+from trustrec.models.blend.circle import LONG_ROW, hear, hear_trusted, seed_of, tie_total
+from trustrec.models.blend.lists.asker import (
+    ITEMS_LIKES,
+    USER_FACTS,
+    Asker,
+    Moment,
+    has_happened,
+    log_days,
+    new_asker,
+    prepare,
+)
+from trustrec.models.blend.lists.candidates import Rough, choose, new_rough
+from trustrec.models.blend.lists.features import ITEM_FACTS, Features
+from trustrec.models.blend.lists.likes import preference
+from trustrec.models.blend.lists.penalties import PENALTIES, write_penalties
+from trustrec.models.blend.signals import (
+    FELLOWS,
+    OVERLAP,
+    RANKING,
+    TRUSTED,
+)
+from trustrec.models.core.lists import ItemFilter
+from trustrec.support.arrays import Array, Floats, Indices
+from trustrec.support.jit import inline, kernel, unsigned
+from trustrec.support.vectors import dot32
+
+FIXED_INPUTS = (*ITEM_FACTS[:-1], "unseen", "age", "likes' age", "fit", "likes beside yours")
+"""What the gates see of an item and a pair as of the fit. New ratings of the item change none."""
+COUNTS = ("trusted/fans", "fellows/fans", "overlap/fans", "overlap/strongest", "overlap/quiet")
+"""What they see of the item's fans in the circle. Each is switched off with its signal."""
+INPUTS = (*FIXED_INPUTS, *COUNTS, *RANKING.names)
+_UNSEEN, _AGE, _LIKES_AGE, _FIT, _BESIDE = range(len(ITEM_FACTS) - 1, len(FIXED_INPUTS))
+_TRUSTED_FANS, _FELLOWS, _OVERLAPPING, _STRONGEST, _QUIET, SIGNALS_FROM = (
+    len(FIXED_INPUTS) + place for place in range(len(COUNTS) + 1)
+)
+_RELATED, _HEAD, _SEQUENCE, _TASTE = (
+    RANKING[name] for name in ("related", "head", "sequence", "taste")
+)
+_COUNTED = np.flatnonzero([one.half_life for one in RANKING.signals])
+_TIE = RANKING.tie
+
+
+class Described(NamedTuple):
+    """A row for each list, and within it one for each candidate."""
+
+    items: Indices
+    user_facts: Array
+    inputs: Array
+    """`INPUTS`, with counts and signals not yet on a log scale."""
+    kept: Array
+    """For each of `PENALTIES`, the share of the score that it leaves."""
+
+    def piece(self, rows: slice | Array) -> "Described":
+        return Described._make(array[rows] for array in self)
+
+
+def new_described(lists: int, width: int) -> Described:
+    return Described(
+        np.full((lists, width), -1, np.int32),
+        np.zeros((lists, len(USER_FACTS)), np.float32),
+        np.zeros((lists, width, len(INPUTS)), np.float32),
+        np.ones((lists, width, len(PENALTIES)), np.float32),
+    )
+
+
+class Scratch(NamedTuple):
+    asker: Asker
+    rough: Rough
+
+
+def new_scratch(features: Features) -> Scratch:
+    return Scratch(
+        new_asker(features), new_rough(len(features.user_likes), len(features.item_likes))
+    )
+
+
+class Scene(NamedTuple):
+    """All that a list is made from."""
+
+    tables: Tables
+    features: Features
+    moment: Moment
+    counts: Counts
+    decay: Floats
+
+
+@kernel
+def listen(scene: Scene, user: int, item: int, asker: Asker) -> int:
+    """Fill `circle.heard` for an item, and return how many it holds.
+
+    Of a long row, the raters in one range of users are heard, with all who joined after the fit
+    and all whom the user trusts. No rating moves that range.
+    """
+    tables, features, circle = scene.tables, scene.features, asker.circle
+    rows, stands_for = tables.by_item, features.item_likes[item] / LONG_ROW
+    if stands_for <= 1:
+        count = hear(rows, span(rows, item), 1.0, 0, 0, circle)
+    else:
+        count, asked = hear_trusted(tables, user, item, circle)
+        width = int(features.population / stands_for)
+        first = seed_of(features.crowd, user) * (features.population - width) >> 16
+        sample = range(first_from(rows, item, first), first_from(rows, item, first + width))
+        count = hear(rows, sample, stands_for, count, asked, circle)
+        end = rows.start[item] + rows.length[item]
+        count = hear(
+            rows, range(first_from(rows, item, features.population), end), 1.0, count, asked, circle
+        )
+    heard = circle.heard
+    for one in range(count):
+        at = unsigned(heard.at[one])
+        liked = preference(features.ramp, rows.value[at]) * has_happened(rows, at, scene.moment)
+        heard.said[one] = np.float32(liked) * heard.stands_for[one] * asker.voice[heard.slot[one]]
+    return count
+
+
+@inline
+def _hear_circle(count: int, asker: Asker, inputs: Array) -> None:
+    circle = asker.circle
+    heard, ties = circle.heard, circle.ties
+    trusted = fellows = overlapping = strongest = quiet = np.float32(0)
+    for one in range(count):
+        slot, said = heard.slot[one], heard.said[one]
+        weight = said / asker.voice[slot]
+        trusted += weight * np.float32(ties[TRUSTED, slot] > 0)
+        # Heads are counted by credibility, or a crowd of fakes would look like a crowd.
+        fellows += weight * circle.credibility[slot] * np.float32(ties[FELLOWS, slot] > 0)
+        overlapping += weight * circle.credibility[slot] * np.float32(ties[OVERLAP, slot] > 0)
+        strongest = max(strongest, asker.pull[slot] * weight / heard.stands_for[one])
+        quiet += asker.pull[slot] * said
+    inputs[_TRUSTED_FANS], inputs[_FELLOWS], inputs[_OVERLAPPING] = trusted, fellows, overlapping
+    inputs[_STRONGEST], inputs[_QUIET] = strongest, quiet
+    for signal, tie in enumerate(_TIE):
+        if tie >= 0 and asker.shares[signal]:
+            inputs[SIGNALS_FROM + signal] = tie_total(circle, tie, count) * asker.shares[signal]
+
+
+@kernel
+def describe(
+    scene: Scene, user: int, asker: Asker, out: Described, row: int, first: int, end: int
+) -> int:
+    """Describe some of a row for a prepared user. Returns how many were heard for the last."""
+    features, factors, counts, present = (
+        scene.features,
+        scene.features.factors,
+        scene.counts,
+        scene.moment.present,
+    )
+    dated, heard = len(scene.tables.by_item.time) > 0 and present > -np.inf, 0
+    taste = asker.taste.vector
+    taste_size = np.sqrt(dot32(taste, taste)) + 1e-6
+    for column, fact in enumerate(asker.facts):
+        out.user_facts[row, column] = fact
+    for place in range(first, end):
+        item, inputs = out.items[row, place], out.inputs[row, place]
+        if item < 0:
+            heard = 0
+            continue
+        heard, signals = listen(scene, user, item, asker), inputs[SIGNALS_FROM:]
+        _hear_circle(heard, asker, inputs)
+        for column in range(_UNSEEN):
+            inputs[column] = features.item_facts[item, column]
+        inputs[_UNSEEN] = features.item_likes[item] == 0
+        if dated and features.item_likes[item]:
+            inputs[_AGE] = log_days(present - features.item_times[item, 0])
+            inputs[_LIKES_AGE] = log_days(present - features.item_times[item, 1])
+        slot = factors.slot[item]
+        fit = dot32(taste, factors.vectors[slot])
+        inputs[_FIT] = fit / taste_size / factors.sizes[slot]
+        inputs[_BESIDE] = abs(inputs[0] - asker.facts[ITEMS_LIKES]) * (asker.liked.size[0] > 0)
+        if slot:
+            signals[_RELATED], signals[_SEQUENCE] = asker.related[slot], asker.sequels[slot]
+            signals[_HEAD] = max(0, asker.head[slot]) if slot < len(asker.head) else 0
+            signals[_TASTE] = max(0, fit)
+        for scale in range(len(counts.half_lives)):
+            # Less its largest rating, so that no single one makes an item popular.
+            count = counts.total[item, scale] - counts.largest[item, scale]
+            signals[_COUNTED[scale]] = count * scene.decay[scale] / features.activity[scale]
+        write_penalties(scene.tables.by_item, features, item, heard, asker, out.kept[row, place])
+    return heard
+
+
+@kernel
+def describe_candidates(
+    scene: Scene,
+    allowed: ItemFilter,
+    leading: Indices,
+    users: Indices,
+    scratch: Scratch,
+    out: Described,
+    sought: Rows,
+    gains: Array,
+) -> None:
+    """Choose a row of items for each user, and describe them.
+
+    In training, `sought` has a row of hidden ratings for each list, and `gains` takes their values.
+    A list that holds none of them is not described.
+    """
+    tables, features, moment, (asker, rough) = scene.tables, scene.features, scene.moment, scratch
+    for row, user in enumerate(users):
+        prepare(tables, features, user, moment, asker)
+        choose(tables, features, allowed, leading, user, moment, asker, rough, out.items[row])
+        wanted = len(gains) == 0
+        for place in range(out.items.shape[1] if len(gains) else 0):
+            at = find(sought, row, out.items[row, place])
+            if at >= 0:
+                gains[row, place], wanted = sought.value[at], True
+        if wanted:
+            describe(scene, user, asker, out, row, 0, out.items.shape[1])

@@ -1,0 +1,165 @@
+"""Lists to train on: what people liked next where there are dates, and else hidden likes."""
+
+from collections.abc import Iterator
+from functools import partial
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from trustrec.data.clock import DAY
+from trustrec.data.rows import NO_ENTRIES, Entries, Rows, Tables, group, tidy, ungroup
+from trustrec.data.trends import Trends
+from trustrec.models.blend.lists.asker import Moment
+from trustrec.models.blend.lists.candidates import CANDIDATES, leaders
+from trustrec.models.blend.lists.describing import (
+    Described,
+    Scene,
+    Scratch,
+    describe_candidates,
+    new_described,
+    new_scratch,
+)
+from trustrec.models.blend.lists.features import Features, Shared, half_lives_of
+from trustrec.models.blend.lists.likes import preferences
+from trustrec.models.blend.sampling import mixed
+from trustrec.models.core.lists import ItemFilter
+from trustrec.support import threads
+from trustrec.support.arrays import Array, Floats, Indices
+
+_BEST_POSSIBLE = np.cumsum(1 / np.log2(np.arange(2, 12)))
+_BLOCKS_OF_DAYS = 4
+
+
+class Examples(NamedTuple):
+    described: Described
+    gains: Array
+    """For each list and candidate, what it is worth to have it on top."""
+    keys: Array
+
+    def piece(self, rows: slice | Array) -> "Examples":
+        return Examples(self.described.piece(rows), self.gains[rows], self.keys[rows])
+
+
+def joined(pieces: list[Examples]) -> Examples:
+    none = Examples(
+        new_described(0, CANDIDATES), np.empty((0, CANDIDATES), "f4"), np.empty(0, "u8")
+    )
+    described, gains, keys = zip(none, *pieces, strict=True)
+    whole = Described._make(map(np.concatenate, zip(*described, strict=True)))
+    return Examples(whole, np.concatenate(gains), np.concatenate(keys))
+
+
+class Visits(NamedTuple):
+    """Users who are to get a list, and the items that it should hold."""
+
+    user: Indices
+    day: Floats
+    """The start of the day, in seconds. Infinite where likes were hidden at random."""
+    key: Array
+    sought: Rows
+    """A row for each visit."""
+
+    def piece(self, rows: slice | Array) -> "Visits":
+        sought = self.sought._replace(
+            start=self.sought.start[rows], length=self.sought.length[rows]
+        )
+        return Visits(self.user[rows], self.day[rows], self.key[rows], sought)
+
+
+def visits_of(hidden: Entries, by_day: bool, most: int, shared: Shared, salt: int) -> Visits:
+    """Up to `most` visits, chosen by their hashes, in the order of their days."""
+    days = np.floor(hidden.time / DAY).astype(np.int64) if by_day else np.zeros(hidden.size, int)
+    first_day = days.min(initial=0)
+    pairs, visit = np.unique((days - first_day) << 32 | hidden.row, return_inverse=True)
+    user, day = (pairs & 0xFFFF_FFFF).astype(np.int32), (pairs >> 32) + first_day
+    gains = preferences(shared.ramp, hidden.value)
+    sought = Entries(visit.astype(np.int32), hidden.column, gains, NO_ENTRIES.time)
+    rows = group(tidy(sought, len(user), len(shared.keys.items)), len(user))
+    keys = mixed(shared.keys.users[user], day if by_day else salt)
+    visits = Visits(user, DAY * day if by_day else np.full(len(user), np.inf), keys, rows)
+    chosen = np.argsort(keys)[:most]
+    return visits.piece(np.sort(chosen) if by_day else chosen)
+
+
+class Fold(NamedTuple):
+    past: Tables
+    """The likes from which `features` were learned."""
+    present: float
+    features: Features
+    likes: Tables
+    """Those that lists are made from. By day, each visit sees the ones before its day."""
+    shared: Shared
+
+    def new_trends(self) -> Trends:
+        voices, half_lives = self.shared.crowd.credibility, half_lives_of(self.past)
+        return Trends(self.past.by_item, self.shared.liked_from, self.present, half_lives, voices)
+
+    @property
+    def allowed(self) -> ItemFilter:
+        users, items = self.likes.by_user, self.likes.by_item.length
+        order = np.argsort(np.argsort(self.shared.keys.items)).astype(np.int32)
+        nothing = group(NO_ENTRIES, len(users.length))
+        return ItemFilter(users, nothing, items, np.zeros(len(items), bool), order)
+
+
+def _examples(
+    scene: Scene, allowed: ItemFilter, leading: Indices, visits: Visits, scratch: Scratch
+) -> Examples:
+    """The lists that hold a hidden item. The others have nothing to teach."""
+    out = new_described(len(visits.user), CANDIDATES)
+    gains = np.zeros(out.items.shape, np.float32)
+    describe_candidates(scene, allowed, leading, visits.user, scratch, out, visits.sought, gains)
+    # As in NDCG, one hit means less to someone who has many.
+    gains /= _BEST_POSSIBLE[np.minimum(visits.sought.length, 10) - 1, None]
+    return Examples(out, gains, visits.key).piece(np.flatnonzero(gains.any(axis=1)))
+
+
+def hidden_examples(fold: Fold, visits: Visits, enough: int) -> list[Examples]:
+    trends, allowed, scratch = fold.new_trends(), fold.allowed, threads.PerThread[Scratch]()
+    scene = Scene(fold.likes, fold.features, Moment(fold.present), trends.counts, trends.decay)
+    leading = leaders(trends, visits.user, CANDIDATES, allowed)
+
+    def stage(block: slice) -> Examples:
+        own = scratch.get(partial(new_scratch, fold.features))
+        return _examples(scene, allowed, leading, visits.piece(block), own)
+
+    found: list[Examples] = []
+    blocks = threads.slices(len(visits.user), 32)
+    for start in range(0, len(blocks), 16):
+        for some in threads.run(stage, blocks[start : start + 16]):
+            found.append(some.piece(slice(enough)))
+            enough -= len(found[-1].keys)
+        if not enough:
+            break
+    return found
+
+
+def next_examples(fold: Fold, visits: Visits) -> list[Examples]:
+    later = ungroup(fold.likes.by_item)
+    later = later.take(later.time > fold.present)
+    later = later.take(np.argsort(later.time, kind="stable"))
+    size = -(-len(visits.user) // _BLOCKS_OF_DAYS)
+    stage = partial(_examples_by_day, fold, fold.allowed, later, visits)
+    return threads.run(stage, threads.slices(len(visits.user), max(size, 64)))
+
+
+def _examples_by_day(
+    fold: Fold, allowed: ItemFilter, later: Entries, visits: Visits, block: slice
+) -> Examples:
+    """Go through the days of some visits, as a live site does between two fits."""
+    trends, scratch, taken, found = fold.new_trends(), new_scratch(fold.features), 0, []
+    for today in _days(visits.piece(block)):
+        day = float(today.day[0])
+        end = int(np.searchsorted(later.time, day))
+        present = float(later.time[end - 1]) if end else fold.present
+        trends.add(later.take(np.arange(taken, end)), present)
+        scene = Scene(fold.likes, fold.features, Moment(present, day), trends.counts, trends.decay)
+        leading, taken = leaders(trends, today.user[:0], 2 * CANDIDATES, allowed), end
+        found.append(_examples(scene, allowed, leading, today, scratch))
+    return joined(found)
+
+
+def _days(visits: Visits) -> Iterator[Visits]:
+    starts = np.flatnonzero(np.diff(visits.day, prepend=-np.inf, append=np.inf))
+    return (visits.piece(slice(*ends)) for ends in pairwise(starts.tolist()))

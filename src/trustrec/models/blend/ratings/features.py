@@ -1,0 +1,82 @@
+"""What is learned about each user and item before any rating is predicted."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from trustrec.data.rows import NO_ENTRIES, Entries, Tables, group, length, ungroup
+from trustrec.data.trends import Voices
+from trustrec.models.blend.circle import LONG_ROW, Crowd
+from trustrec.models.blend.factors import Factors, learn_appeal
+from trustrec.models.blend.ratings.norms import Norms, levels
+from trustrec.models.blend.ratings.profiles import BIAS, PROFILE_WIDTH, learn_profiles, summarise
+from trustrec.models.core.learned import Shape
+from trustrec.support.arrays import Array, Floats
+from trustrec.support.jit import kernel
+
+
+class Features(NamedTuple):
+    norms: Norms
+    crowd: Crowd
+    factors: Factors
+    user_profiles: Array
+    item_profiles: Array
+    stamps: Floats
+    """Each item's count and total when its profile was made, to tell when that is out of date."""
+    appeal: Array
+    """For each catalogue slot, the kind of user who rates it above its usual level."""
+
+
+SHAPES = {
+    "norms": Shape((len(Norms._fields),)),
+    "rating_credibility": Shape(("users",)),
+    "user_profiles": Shape(("users", PROFILE_WIDTH), np.float32),
+    "item_profiles": Shape(("items", PROFILE_WIDTH), np.float32),
+    "stamps": Shape(("items", 2)),
+    "appeal": Shape(("slots", "rank"), np.float32),
+}
+_PLAIN = ("user_profiles", "item_profiles", "stamps", "appeal")
+
+
+def pack(features: Features) -> dict[str, Array]:
+    return {
+        "norms": np.array(features.norms),
+        "rating_credibility": features.crowd.credibility.offsets,
+        **{name: getattr(features, name) for name in _PLAIN},
+    }
+
+
+def unpack(learned: Mapping[str, Array], crowd: Crowd, factors: Factors) -> Features:
+    """`crowd` and `factors` are those of the list side."""
+    norms = Norms._make(learned["norms"].tolist())
+    crowd = crowd._replace(credibility=Voices(norms.newcomer, learned["rating_credibility"]))
+    return Features(norms, crowd, factors, **{name: learned[name] for name in _PLAIN})
+
+
+@kernel
+def current_profile(tables: Tables, features: Features, item: int, profile: Array) -> None:
+    """An item's profile: the stored one, unless it has few raters and they have changed since."""
+    rows, raters, stamps = tables.by_item, length(tables.by_item, item), features.stamps
+    stored = item >= 0 and stamps[item, 0] > 0
+    unchanged = stored and raters == stamps[item, 0] and rows.total[item] == stamps[item, 1]
+    if unchanged or (stored and raters > LONG_ROW):
+        for column in range(PROFILE_WIDTH):
+            profile[column] = features.item_profiles[item, column]
+    else:
+        offsets = features.crowd.credibility.offsets
+        summarise(rows, item, features.user_profiles, offsets, features.norms, profile)
+
+
+def learn_features(tables: Tables, norms: Norms, crowd: Crowd, factors: Factors) -> Features:
+    base, offsets = crowd.credibility
+    users, items = learn_profiles(tables, offsets, norms)
+    rated = ungroup(tables.by_item)._replace(time=NO_ENTRIES.time)
+    rated = rated.take(factors.slot[rated.row] > 0)
+    residuals = levels(norms, rated.value)
+    residuals -= items[:, BIAS][rated.row] + users[:, BIAS][rated.column]
+    entries = Entries(factors.slot[rated.row], rated.column, residuals, rated.time)
+    by_slot, by_user = group(entries, len(factors.sizes)), group(entries.flipped(), len(users))
+    stamps = np.column_stack([tables.by_item.length, tables.by_item.total])
+    appeal = learn_appeal(factors, by_user, by_slot, base + offsets)
+    return Features(norms, crowd, factors, users, items, stamps, appeal)
