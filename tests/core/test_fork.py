@@ -44,7 +44,7 @@ def forked(work):
     child = context.Process(target=run)
     child.start()
     try:
-        assert ours.poll(120), "the child hangs"
+        assert ours.poll(60), "the child hangs"
         return ours.recv()
     finally:
         child.kill()

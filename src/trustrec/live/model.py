@@ -6,6 +6,8 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import wraps
 from typing import IO, Any, Concatenate, ParamSpec, Self, TypeVar, Unpack
 
+import polars as pl
+
 from trustrec.data.checks import Time, added, checked_id, checked_link, checked_rating, checked_time
 from trustrec.errors import InputError
 from trustrec.io.frames import Frame, from_polars
@@ -77,7 +79,7 @@ class Live:
     ) -> Frame:
         """`recommend` for `Visitor(ratings, trusts)`, without the empty column `user`."""
         listing = self.answer(Query(Visitor(ratings, trusts), n, **options))
-        return from_polars(listing.to_frame().drop("user"), self.data.library)
+        return from_polars(pl.DataFrame(listing.to_frame().get_columns()[1:]), self.data.library)
 
     def visitor(
         self, ratings: Mapping[Id, float] | None = None, trusts: Trusts = ()
