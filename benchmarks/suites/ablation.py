@@ -1,4 +1,4 @@
-"""What each of blend's signals is worth, on a validation split inside the training data."""
+"""What each of blend's signals is worth, on validation data inside the training data."""
 
 from collections.abc import Iterator
 from copy import deepcopy
@@ -7,56 +7,60 @@ import numpy as np
 
 import trustrec as tr
 from benchmarks.accuracy import N, is_cold, list_scores, rating_scores
-from benchmarks.data import dataset
+from benchmarks.data import dataset, is_present
 from benchmarks.results import Row
 from benchmarks.runner import Job
 from trustrec.evaluation import splits
-from trustrec.graph.credibility import credibility
+from trustrec.evaluation.plan import Plan
 from trustrec.models.base import by_index
-from trustrec.models.blend import basis, examples, ranking, rating, training
+from trustrec.models.blend.fitting import Fit
+from trustrec.models.blend.optimiser import Recipe
+from trustrec.models.blend.signals import RANKING, RATING, Columns
 from trustrec.support import threads
 
-DATA = ("epinions", "filmtrust", "ciaodvd", "lastfm")
-_DATED = {"drift", "trend", "era"}
+DATA = ("epinions", "filmtrust", "lastfm", "ciaodvd", "douban-book")
+_DATED = {"drift", "trend", "latest", "sequence"}
+_TRUST = ("trusted", "trusting", "wider", "fellows")
 
 
 def plan(data: str) -> Iterator[Job]:
-    for protocol in ("holdout", "by_time")[: 1 + dataset(data).ratings.dated]:
-        yield Job(ablation, data, protocol, timeout=900)
+    if is_present(data):
+        task = in_replay if dataset(data).ratings.dated else on_a_holdout
+        yield Job(task, data, "blend", timeout=1_800)
 
 
-def ablation(data: str, protocol: str) -> Iterator[Row]:
+def _trials(columns: tuple[Columns, ...], dated: bool) -> dict[str, Recipe]:
+    """The four signals of trust overlap, so they go together."""
+    families = dict.fromkeys(signal.family for some in columns for signal in some.signals)
+    left_out = {*_TRUST, "adjustment", *(() if dated else _DATED)}
+    trials = {"all": Recipe(), "another seed": Recipe(seed=1), "-trust": Recipe(_TRUST)}
+    return trials | {f"-{name}": Recipe((name,)) for name in families if name not in left_out}
+
+
+def on_a_holdout(data: str, _: str) -> Iterator[Row]:
     """The signals are measured once, and the gates trained again without each."""
-    divide = getattr(splits, protocol)
-    split = divide(divide(dataset(data)).train)
-    train, test, credible = split.train, split.test, credibility(split.train.tables)
+    train, test, _ = split = splits.holdout(splits.holdout(dataset(data)).train)
+    learned, users = tr.Blend(effort=0).fit(train).learned, np.unique(test.row)
     with threads.plain_blas():
-        rated, listed = examples.collect(train, credible, 0)
-        whole = basis.learn_basis(train, credible, 0)
-    rating_names = [] if train.implicit else [signal.name for signal in rating.SIGNALS[:-1]]
-    list_names = [signal.name for signal in ranking.SIGNALS]
-    untrained = tr.Blend(effort=0).fit(train).learned
+        examples = (fit := Fit(train, None, 0)).examples()
+    for label, recipe in _trials(
+        (RANKING,) if train.implicit else (RANKING, RATING), False
+    ).items():
+        with threads.plain_blas():
+            gates = fit.gates(deepcopy(examples), recipe)
+        scorer = by_index(tr.Blend().adopt(train, learned | gates))
+        yield {f"ndcg {label}": list_scores(split, users, scorer.top_n(users, N).item)["ndcg"]}
+        if not train.implicit:
+            predicted = scorer.estimate(test.row, test.column).rating
+            yield {f"rmse {label}": rating_scores(predicted, test.value, is_cold(split))["rmse"]}
 
-    def score(task: str, label: str, without: tuple[str, ...], seed: int = 0) -> Row:
-        recipe = training.Recipe(without, 1, 1, seed)
-        if task == "rating":
-            gates = training.train_ratings(rated, whole.norms, recipe)
-        else:
-            gates = training.train_lists(deepcopy(listed), recipe)
-        model = tr.Blend().adopt(train, untrained | gates.packed(task))
-        if task == "rating":
-            predicted = by_index(model).estimate(test.row, test.column).rating
-            return {f"rmse {label}": rating_scores(predicted, test.value, is_cold(split))["rmse"]}
-        users = np.unique(test.row)
-        return {
-            f"ndcg {label}": list_scores(split, users, by_index(model).top_n(users, N).item)["ndcg"]
-        }
 
-    trials = []
-    for task, names in (("rating", rating_names), ("ranking", list_names)):
-        if names:
-            trials += [(task, "all", ()), (task, "another seed", (), 1)]
-        present = [name for name in names if train.ratings.dated or name not in _DATED]
-        trials += [(task, f"-{name}", (name,)) for name in present]
-    with threads.plain_blas():
-        yield from threads.run(lambda at: score(*trials[at.start]), threads.slices(len(trials), 1))
+def in_replay(data: str, _: str) -> Iterator[Row]:
+    """Replay of the part before the last fifth, with two fits."""
+    (test,) = Plan.of(dataset(data), protocol="replay").tests(dataset(data))
+    trials = _trials((RANKING,), True).items()
+    models = {label: tr.Blend(without=one.without, seed=one.seed) for label, one in trials}
+    table = tr.evaluate(models, test.train, protocol="replay", fits=2).to_frame("polars")
+    yield {
+        f"ndcg {label}": ndcg for label, ndcg in table.filter(slice="all")["model", "ndcg"].rows()
+    }
