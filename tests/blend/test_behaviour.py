@@ -157,4 +157,5 @@ def test_a_signal_can_be_switched_off(small):
 
 
 def test_filmtrust_error(public):
-    assert tr.evaluate(tr.Blend(effort=0.5), public("filmtrust")).table["rmse"][0] < 0.785
+    errors = tr.evaluate(["blend", "bias"], public("filmtrust"), protocol="holdout").table["rmse"]
+    assert errors[0] < errors[1] - 0.02

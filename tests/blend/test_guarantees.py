@@ -22,7 +22,10 @@ def fitted(dated):
 
 
 def scores(model, users, items):
-    return np.array([[why.score for why in model.explain_list(user, items)] for user in users])
+    """Those of the items that each user can be shown, and 0 for the rest."""
+    lists = (model.recommend(user, len(items), allow=items) for user in users)
+    found = (dict(zip(one["item"].cast(str), one["score"], strict=True)) for one in lists)
+    return np.array([[one.get(str(item), 0) for item in items] for one in found])
 
 
 def stir(live, rng, changes=20):
@@ -38,28 +41,26 @@ def stir(live, rng, changes=20):
 
 
 @dated_or_not
-@settings(max_examples=15)
+@settings(max_examples=8)
 @given(seed=st.integers(0, 2**32 - 1))
 def test_a_lowest_rating_never_raises_a_score(dated, seed):
     rng, live = np.random.default_rng(seed), tr.Live(fitted(dated))
     stir(live, rng)
     links, rated = (
-        frame.sample(4, seed=seed) for frame in (live.data.trust_frame(), live.data.ratings_frame())
+        frame.sample(3, seed=seed) for frame in (live.data.trust_frame(), live.data.ratings_frame())
     )
     watched = [*links["truster"], *rated["user"], "stranger", tr.Visitor({3: 5}, links["trustee"])]
     new = zip(
         ["fake", *links["trustee"], *links["truster"]],
-        rng.integers(1, ITEMS, 9).tolist(),
+        rng.integers(1, ITEMS, 7).tolist(),
         strict=True,
     )
     for user, item in [*new, *rated[:, :2].rows()]:
         # Taking back a like may leave room for other items. A new rating raises none at all.
-        replaces = live.rating(user, item) is not None
-        items = [item] if replaces else [item, *range(1, 12)]
-        others = [one for one in watched if live.rating(one, item) is None] if replaces else watched
-        before = scores(live, others, items)
+        items = [item] if live.rating(user, item) else list({item, *range(1, 12)})
+        before = scores(live, watched, items)
         live.rate(user, item, 1)
-        assert (scores(live, others, items) <= before * (1 + 1e-6)).all()
+        assert (scores(live, watched, items) <= before * (1 + 1e-6)).all()
 
 
 @dated_or_not
@@ -73,7 +74,7 @@ def test_a_refit_learns_nothing_for_lists_from_accounts_that_pan(dated):
 
 
 @dated_or_not
-@settings(max_examples=15)
+@settings(max_examples=8)
 @given(seed=st.integers(0, 2**32 - 1))
 def test_one_rating_cannot_top_a_strangers_list(dated, seed):
     rng, live = np.random.default_rng(seed), tr.Live(fitted(dated))

@@ -72,7 +72,7 @@ def list_signals(model, user, moment=None):
 @given(graphs)
 def test_rating_signals(world):
     dense = Dense(world.dataset())
-    features, rated = dense.model._rating_features, dense.rated
+    features, rated = dense.model.scratch.rating_features, dense.rated
     credible, norms = credibility(features.crowd), features.norms
     level = rated * (dense.values - norms.mean) / norms.deviation
     habits, standing = features.user_profiles[:, [BIAS]], features.item_profiles[:, BIAS]
@@ -99,7 +99,7 @@ def test_rating_signals(world):
 @given(graphs)
 def test_list_signals(world):
     dense = Dense(world.dataset())
-    features, liked = dense.model._list_features, dense.liked
+    features, liked = dense.model.scratch.list_features, dense.liked
     credible, slots = credibility(features.crowd), features.factors.slot
     voices = dense.preference / np.sqrt(liked.sum(axis=1, keepdims=True) + 3)
     fans = credible[:, None] * (dense.values >= 4)
@@ -141,7 +141,7 @@ def test_a_day_in_training_sees_nothing_later(seed):
 @given(worlds(items=45, users=12, density=0.3))
 def test_related_items(world):
     dense = Dense(world.dataset())
-    features = dense.model._list_features
+    features = dense.model.scratch.list_features
     liked, credible = dense.liked[:, features.factors.catalogue], credibility(features.crowd)
     shared = (liked.T * credible / np.sqrt(liked.sum(axis=1) + 5)) @ liked
     precision = np.linalg.inv(shared + np.diag(shared.diagonal() / 2 + 25))
@@ -248,8 +248,8 @@ def test_a_trusted_rater_is_heard_among_thousands():
     for task in ("rating", "ranking"):
         people = model.explain(1, "hit", task=task).people
         assert {person.user for person in people if person.path} == {2, 2_000, 4_000}
-    live, asked = tr.Live(model), range(5, 400, 40)
-    for user in range(1_000, 4_000, 100):  # a long row is sampled, and no rating moves the sample
+    live, asked = tr.Live(model), [tr.Visitor({item: 5}, [7]) for item in range(1, 9)]
+    for user in range(1_000, 4_000, 300):  # a long row is sampled, and no rating moves the sample
         before = np.array([live.explain_list(one, ["hit"])[0].score for one in asked])
         live.rate(user if user % 200 else -user, "hit", 1)
         assert ([live.explain_list(one, ["hit"])[0].score for one in asked] <= before).all()

@@ -14,7 +14,7 @@ GROUP = r"(\d+) (?:person|people) (you trust|trusted by those you trust|who trus
 WITHOUT_FIGURES = (
     "Liked in your wider network of trust|Liked among people with tastes like yours|Trending now"
     "|It fits (your taste|the tastes of the people you trust)|From patterns in everyone's ratings"
-    "|Little speaks for it|Mostly from [^0-9]*"
+    "|Little speaks for it|(Mostly from|Nothing is known) [^0-9]*"
 )
 
 

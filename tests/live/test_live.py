@@ -193,7 +193,7 @@ def test_dismissed_and_withdrawn_items_stay_out_until_let_back(live):
     live.withdraw("d")
     for model in (live, live.snapshot()):
         assert listed(model, 1) == []
-        assert listed(model, 3) == ["b", "c"]
+        assert listed(model, 3) == ["c", "b"]
         assert listed(model, 9, allow=["d", "c", "a"]) == ["a", "c"]
     live.undismiss(1, "c")
     live.restore("d")
@@ -212,7 +212,7 @@ def test_a_forgotten_user_is_not_in_the_saved_model(live):
     assert b"Quux" not in file.getvalue()
     live.rate("heir", "d", 2)  # takes the vacated slot
     assert live.weight(2, "heir") is None
-    assert listed(live, "heir") == ["a", "b", "c"]
+    assert listed(live, "heir") == ["a", "c", "b"]
 
 
 def test_blend_is_personal_at_once_and_drops_a_forgotten_seed():

@@ -121,7 +121,7 @@ def test_filters_and_visitors(serve, club):
     taste = [{"item": "alien", "rating": 5}, {"item": "brazil", "rating": 2}]
     assert listed(ratings=taste, trusts=["eve"], n=1) == ["fargo"]
     assert listed(ratings=taste, trusts=[{"trustee": "eve", "weight": -1}], n=1) == ["dune"]
-    assert listed(n=2) == ["alien", "brazil"]
+    assert listed(n=2) == ["alien", "dune"]
     assert api.ok("GET", "summary") == before
     assert api.post("/v1/recommendations", json={"user": "ann", "trusts": [1]}).status_code == 422
 

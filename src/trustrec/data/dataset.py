@@ -56,7 +56,7 @@ class Dataset:
         bad_rows: A .csv, .json or .parquet file to write those rows to. It implies skipping them.
 
     Example:
-        >>> Dataset([("ann", "dune", 5), ("bob", "dune", 3)], trust=[("ann", "bob")])
+        >>> tr.Dataset([("ann", "dune", 5), ("bob", "dune", 3)], trust=[("ann", "bob")])
         Dataset(2 users, 1 items, 2 ratings from 3 to 5, 1 links)
     """
 

@@ -72,9 +72,17 @@ NAMES = ("demo", *PUBLISHED)
 
 
 def load(name: str, **options: Any) -> Dataset:
-    """One of `NAMES`. Options are those of `Dataset.read`, and replace the set's own.
+    """A data set by name.
 
     A public set comes from $TRUSTREC_DATA/NAME where that exists, and is otherwise downloaded once.
+
+    Args:
+        name: demo, epinions, filmtrust, ciaodvd or lastfm.
+        options: Those of `Dataset.read`. They replace the set's own.
+
+    Example:
+        >>> tr.datasets.load("demo").scale
+        (1.0, 5.0)
     """
     require_polars_threads("load a data set")
     name = name.lower()

@@ -75,11 +75,12 @@ class Ids:
         wanted, found = canonical_series(values), np.full(len(values), -1, np.int32)
         if self.labels.dtype == pl.String:
             codes = wanted.cast(pl.String).cast(self._as_enum, strict=False).to_physical()
-            found[codes.is_not_null().to_numpy()] = codes.drop_nulls().to_numpy()
+            known, positions = _without_nulls(codes)
+            found[known] = positions
         elif len(self):
             wanted = wanted if wanted.dtype == pl.Int64 else plain_integers(wanted)
-            whole = wanted.is_not_null().to_numpy() if wanted.null_count() else slice(None)
-            found[whole] = self._find_numbers(wanted.drop_nulls().to_numpy())
+            whole, numbers = _without_nulls(wanted)
+            found[whole] = self._find_numbers(numbers)
         return found
 
     def _find_numbers(self, numbers: Array) -> Array:
@@ -91,7 +92,7 @@ class Ids:
 
     def at(self, indices: Array | None = None) -> pl.Series:
         """The ids at `indices`, or all of them, in the caller's type."""
-        return self._typed if indices is None else self._typed.gather(indices)
+        return self._typed if indices is None else self._typed[indices]
 
     def one(self, index: int) -> Id:
         return self._typed[int(index)]
@@ -101,7 +102,7 @@ class Ids:
 
     def names_at(self, indices: Array) -> pl.Series | None:
         """The display names at `indices`, if any id has one."""
-        return None if self.names is None else self.names.gather(indices)
+        return None if self.names is None else self.names[indices]
 
     def extended(self, values: Iterable[Id]) -> "Ids":
         """These ids followed by new ones. No index changes."""
@@ -147,6 +148,13 @@ class Ids:
     @cached_property
     def _positions(self) -> dict[str, int]:
         return dict(zip(self.labels.cast(pl.String).to_list(), range(len(self)), strict=True))
+
+
+def _without_nulls(numbers: pl.Series) -> tuple[Array | slice, Array]:
+    """Where a column has values, and those values."""
+    if not numbers.null_count():
+        return slice(None), numbers.to_numpy()
+    return numbers.is_not_null().to_numpy(), numbers.drop_nulls().to_numpy()
 
 
 def _look_up(wanted: pl.Series, labels: pl.Series) -> Indices:

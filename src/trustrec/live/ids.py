@@ -109,8 +109,7 @@ class LiveIds(Ids):
     def at(self, indices: Array | None = None) -> pl.Series:
         """The ids at `indices`, or all of them without the vacant slots."""
         chosen = sorted(self._positions.values()) if indices is None else indices.tolist()
-        texts = pl.Series(values=[self._texts[index] for index in chosen], dtype=pl.String)
-        return texts.cast(self.dtype, strict=False)
+        return pl.Series(values=list(map(self.one, chosen)), dtype=self.dtype)
 
     @property
     def labels(self) -> pl.Series:  # type: ignore[override]

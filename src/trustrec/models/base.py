@@ -118,7 +118,7 @@ class Model(Configurable):
             >>> model.predict("nobody", "nothing").source
             'global-mean'
         """
-        scorer, users = self._asked_by(_one(user))
+        scorer, users = self._asked_by_one(user)
         answer = scorer.estimate(users, np.array([self.data.items.index(item)], np.int32))
         spread = float(answer.spread[0]) if self.traits.spread else None
         source = scorer.sources[answer.source[0]]
@@ -140,7 +140,7 @@ class Model(Configurable):
             users, indices = pl.Series([None] * len(items)), indices.repeat(len(items))
         answers = scorer.estimate(indices, self.data.items.indices(items))
         columns = {"user": users, "item": items, "rating": answers.rating}
-        columns["source"] = pl.Series(scorer.sources).gather(answers.source)
+        columns["source"] = pl.Series(scorer.sources)[answers.source.astype(np.uint32)]
         if self.traits.spread:
             columns["spread"] = answers.spread
         return from_polars(pl.DataFrame(columns), library_of(pairs) or self.data.library)
@@ -282,8 +282,13 @@ class Model(Configurable):
         view._fitted = askers.beside(self.data), self.learned
         return by_index(view), np.array([-1], np.int32)
 
+    def _asked_by_one(self, user: Id | Visitor) -> tuple[Scorer, Indices]:
+        if isinstance(user, Visitor):
+            return self._asked_by(user)
+        return by_index(self), np.array([self.data.users.index(user)], np.int32)
+
     def _explainer(self, user: Id | Visitor) -> Explainer:
-        scorer, (index,) = self._asked_by(_one(user))
+        scorer, (index,) = self._asked_by_one(user)
         return Explainer(scorer, int(index), None if isinstance(user, Visitor) else user)
 
     def __init_subclass__(cls) -> None:

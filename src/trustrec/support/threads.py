@@ -63,6 +63,8 @@ def run(
     """Call `work` on every piece and return the results in order."""
     if len(pieces) <= 1:
         return [work(piece) for piece in pieces]
+    if thread_count() == 1:
+        return list(map(work, track(pieces, description) if description else pieces))
     with ThreadPoolExecutor(min(thread_count(), len(pieces))) as pool:
         try:
             results = pool.map(work, pieces)

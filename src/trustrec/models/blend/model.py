@@ -41,6 +41,12 @@ _NO_GAINS = np.empty((0, 0), np.float32)
 
 
 class Scratch(NamedTuple):
+    """What was learned, in the form that kernels take, and one thread's working arrays."""
+
+    list_features: list_features.Features
+    list_gates: list_gates.Gates
+    rating_features: rating_features.Features
+    rating_gates: rating_gates.Gates
     listing: list_describing.Scratch
     rater: rating_describing.Rater
 
@@ -115,25 +121,25 @@ class Blend(Model):
     def _upgrade(self, learned: Mapping[str, Array]) -> Mapping[str, Array]:
         return storing.realigned(learned)
 
-    @property
-    def _list_features(self) -> list_features.Features:
-        return list_features.unpack(self.learned, Ramp.of(self.data))
-
-    @property
-    def _rating_features(self) -> rating_features.Features:
-        shared = self._list_features
-        return rating_features.unpack(self.learned, shared.crowd, shared.factors)
-
     def _new_scratch(self) -> Scratch:
-        rater = rating_describing.new_rater(self._rating_features)
-        return Scratch(list_describing.new_scratch(self._list_features), rater)
+        listing = list_features.unpack(self.learned, Ramp.of(self.data))
+        rating = rating_features.unpack(self.learned, listing.crowd, listing.factors)
+        return Scratch(
+            listing,
+            list_gates.Gates.unpacked(self.learned),
+            rating,
+            rating_gates.Gates.unpacked(self.learned),
+            list_describing.new_scratch(listing),
+            rating_describing.new_rater(rating),
+        )
 
     def _rating_terms(self, users: Indices, items: Indices) -> tuple[float, Array, Array, int]:
         """The mean, the terms and the spreads, and how many people were heard for the last pair."""
-        features, out = self._rating_features, rating_describing.new_inputs(len(users))
-        tables, gates = self.data.tables, rating_gates.Gates.unpacked(self.learned)
-        heard = rating_describing.describe(tables, features, users, items, self.scratch.rater, out)
-        return *rating_gates.terms(out, gates, features.norms), heard
+        own, tables, out = self.scratch, self.data.tables, rating_describing.new_inputs(len(users))
+        heard = rating_describing.describe(
+            tables, own.rating_features, users, items, own.rater, out
+        )
+        return *rating_gates.terms(out, own.rating_gates, own.rating_features.norms), heard
 
     def _predict(self, pairs: Pairs) -> None:
         for start in range(0, len(pairs.users), _BLOCK):
@@ -156,13 +162,13 @@ class Blend(Model):
         return [Part("overall mean", float(mean)), *parts]
 
     def _scene(self) -> tuple[list_describing.Scene, Trends]:
-        features, tables = self._list_features, self.data.tables
+        features, tables = self.scratch.list_features, self.data.tables
         trends = self.data.trends(list_features.half_lives_of(tables), features.crowd.credibility)
         moment = Moment(self.data.clock.present)
         return list_describing.Scene(tables, features, moment, trends.counts, trends.decay), trends
 
     def _rank(self, lists: Lists, allowed: ItemFilter) -> None:
-        (scene, trends), gates = self._scene(), list_gates.Gates.unpacked(self.learned)
+        (scene, trends), gates = self._scene(), self.scratch.list_gates
         width = max(CANDIDATES, min(2 * lists.item.shape[1], len(allowed.raters)))
         leading, step = leaders(trends, lists.users, width, allowed), max(1, _BLOCK // width)
         for start in range(0, len(lists.users), step):
@@ -184,7 +190,7 @@ class Blend(Model):
             offer_pairs(block, allowed, np.arange(len(items)) // width, items, scores, support)
 
     def _explain_scores(self, user: int, items: Indices, brief: bool) -> list[list[Part]]:
-        gates, (asker, rough) = list_gates.Gates.unpacked(self.learned), self.scratch.listing
+        gates, (asker, rough) = self.scratch.list_gates, self.scratch.listing
         scene = self._scene()[0]
         return list_explaining.explain(scene, gates, user, items, asker, rough.score, brief)
 

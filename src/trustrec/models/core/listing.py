@@ -76,11 +76,11 @@ def list_for(scorer: Scorer, users: Indices, shown: pl.Series, query: Query) -> 
         reasons += explainer.reasons(lists.item[at, : lists.filled[at]], lists.own[at])
     return Listing(
         query,
-        user=shown.gather(row),
+        user=shown[row],
         rank=place + 1,
         item=data.items.at(items),
         score=lists.score[row, place],
-        source=pl.Series([scorer.name, "popular"]).gather(impersonal.astype(np.uint32)),
+        source=pl.Series([scorer.name, "popular"])[impersonal.astype(np.uint32)],
         item_name=data.items.names_at(items),
         reasons=reasons,
         sentences=[sentence(reason, data) for reason in reasons],

@@ -248,7 +248,7 @@ def prepare(tables: Tables, features: Features, user: int, moment: Moment, asker
     for slot in range(people):
         asker.voice[slot], asker.pull[slot] = 1 / np.sqrt(circle.rated[slot] + np.float32(3)), 0
     for tie in range(_TIES):
-        total = np.float32(0)
+        total = 0.0  # in double precision, so that the order of the circle leaves no trace
         for slot in range(people):
             total += circle.ties[tie, slot]
         totals[tie] = total

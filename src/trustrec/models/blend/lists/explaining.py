@@ -85,10 +85,8 @@ def _describe_and_anchor(
         prepare(scene.tables, scene.features, user, scene.moment, asker)
     heard, features = 0, scene.features
     for place in range(first, end):
-        heard, item = (
-            describe(scene, user, asker, out, 0, place, place + 1),
-            out.items[0, place],
-        )
+        heard = describe(scene, user, asker, out, 0, place, place + 1)
+        item = out.items[0, place]
         if item >= 0:
             anchors[place, _OVERLAP] = _most_shared(asker, heard, OVERLAP, votes)
             anchors[place, _LATEST] = _most_shared(asker, heard, LATEST, votes)
