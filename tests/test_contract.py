@@ -300,6 +300,17 @@ def test_a_list_is_not_one_id(several):
             ask(several)
 
 
+@pytest.mark.parametrize(
+    "users", [[7, tr.Visitor()], [tr.Visitor(), "7"], [tr.Visitor(), tr.Visitor()]]
+)
+def test_a_batch_is_for_members_or_for_one_visitor(users):
+    model = fitted_once("bias")
+    with pytest.raises(tr.InputError, match="one visitor"):
+        model.recommend_many(users)
+    with pytest.raises(tr.InputError, match="one visitor"):
+        model.predict_many([(user, 1) for user in users])
+
+
 def test_a_visitor_is_answered_in_every_way_and_nothing_is_written(model):
     before = pickle.dumps((model.data.tables, model.learned))
     ratings = dict(model.data.ratings_frame().filter(user=7)[:, 1:3].rows())

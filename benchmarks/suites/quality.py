@@ -54,6 +54,7 @@ def plan(data: str) -> Iterator[Job]:
     else:
         yield from (_job(lists, data, name) for name in ("blend", "tuned ALS"))
     if ratings.ratings.dated:
+        yield _job(lists_with_dates, data, "blend")
         yield from (_job(lists_by_time, data, name) for name in ("blend", *_TUNED))
 
 
@@ -83,7 +84,17 @@ def fake_accounts(data: str, name: str) -> Iterator[Row]:
 
 
 def lists(data: str, name: str) -> Iterator[Row]:
-    """Top-10 on a random 80/20 split. Peers are tuned on such a split of the training part."""
+    """Top-10 on a random 80/20 split. Peers are tuned on such a split of the training part.
+
+    Dates are dropped: with them, lists are for the present, and this split asks about the past.
+    """
+    whole = dataset(data)
+    undated = whole.replace(ratings=whole.ratings._replace(time=np.empty(0)))
+    yield _listed(undated, name, splits.holdout)
+
+
+def lists_with_dates(data: str, name: str) -> Iterator[Row]:
+    """The same split with its dates kept."""
     yield _listed(dataset(data), name, splits.holdout)
 
 

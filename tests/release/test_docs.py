@@ -80,3 +80,19 @@ def test_relative_links_lead_somewhere(page):
         if not target.exists() or (to_heading and parts.fragment not in anchors(target)):
             broken.append(link)
     assert not broken
+
+
+def test_the_readme_shows_what_the_demo_prints(cli):
+    """Figures may differ a little, as the fit rounds differently on other processors."""
+
+    def rows(text):
+        for line in text.splitlines():
+            words = tuple(re.sub(r"[\d.-]+", " ", line).split())
+            yield words, [float(figure) for figure in re.findall(r"\d\.\d+", line)]
+
+    blocks = FENCE.finditer((ROOT / "README.md").read_text("utf-8"))
+    (sample,) = (block["code"] for block in blocks if block["language"] == "text")
+    printed = dict(rows(cli("demo")[1]))
+    assert len(sample.splitlines()) > 5
+    for words, figures in rows(sample):
+        assert printed[words] == pytest.approx(figures, abs=0.003)

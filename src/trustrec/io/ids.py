@@ -22,6 +22,8 @@ def canonical(value: Id) -> str:
     """The one spelling of an id: 196, 196.0 and "196" give "196", and "007" stays."""
     if type(value) is str and "." not in value:
         return value
+    if type(value) is int:
+        return str(value)
     if isinstance(value, bytes | bytearray | memoryview):
         value = _spelled(bytes(value))
     if isinstance(value, Iterable) and not isinstance(value, str):

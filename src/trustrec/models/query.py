@@ -63,10 +63,10 @@ def askers_of(users: Iterable[Id] | Visitor) -> Askers:
     if isinstance(users, Visitor):
         return users
     column = to_series(users)
-    if column.dtype == pl.Object and len(column) and isinstance(visitor := column[0], Visitor):
-        if any(other is not visitor for other in column):
+    if column.dtype == pl.Object and (visitors := [u for u in column if isinstance(u, Visitor)]):
+        if any(other is not visitors[0] for other in column):
             raise InputError("A batch is for members or for one visitor. Ask for each in turn.")
-        return visitor
+        return visitors[0]
     return column
 
 

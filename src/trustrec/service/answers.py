@@ -75,7 +75,8 @@ class Answers:
             if against and against.count is not None and against.count < AVERAGES_FROM:
                 against = None
             mean = reason.mean if (reason.count or 0) >= AVERAGES_FROM else None
-            reason = replace(reason, mean=mean, against=against)
+            if mean != reason.mean or against is not reason.against:
+                reason = replace(reason, mean=mean, against=against)
         users = self._live.data.users
         trusted = self._nameable(reason) if reason.kind is Kind.TRUSTED else []
         names = sorted(users.name(one) or users.text(one) for one in trusted)[:_NAMES_IN_A_REASON]

@@ -57,7 +57,7 @@ def standardised(inputs: Array, centre: Array, scale: Array) -> Array:
     """Changes `inputs` in place."""
     inputs -= centre
     inputs *= scale
-    return np.clip(inputs, -6, 6, out=inputs)
+    return inputs.clip(-6, 6, out=inputs)
 
 
 def with_ones(inputs: Array) -> Array:

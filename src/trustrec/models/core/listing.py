@@ -22,8 +22,8 @@ class Listing:
     """The rows of some users' lists, as columns."""
 
     query: Query
-    user: pl.Series
-    """Null for a visitor."""
+    askers: pl.Series
+    asker_of_row: Array
     rank: Array
     item: pl.Series
     score: Floats
@@ -33,9 +33,14 @@ class Listing:
     sentences: list[str]
     """Both are empty unless the query asked for reasons."""
 
+    @property
+    def user(self) -> pl.Series:
+        """Null for a visitor."""
+        return self.askers[self.asker_of_row]
+
     def to_frame(self, library: str = "polars") -> Frame:
         names = ("user", "rank", "item", "score", "source", "item_name")
-        columns = {name: getattr(self, name) for name in names if getattr(self, name) is not None}
+        columns = {name: one for name in names if (one := getattr(self, name)) is not None}
         if self.query.reasons:
             columns["reason"] = pl.Series(self.sentences, dtype=pl.String)
         if self.query.reasons == "data":
@@ -76,7 +81,8 @@ def list_for(scorer: Scorer, users: Indices, shown: pl.Series, query: Query) -> 
         reasons += explainer.reasons(lists.item[at, : lists.filled[at]], lists.own[at])
     return Listing(
         query,
-        user=shown[row],
+        askers=shown,
+        asker_of_row=row,
         rank=place + 1,
         item=data.items.at(items),
         score=lists.score[row, place],
