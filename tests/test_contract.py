@@ -23,7 +23,7 @@ from trustrec.models.registry import MODELS
 
 pytestmark = pytest.mark.filterwarnings("ignore::trustrec.errors.DataWarning")
 
-FALLBACKS = {"bias", "partial-bias", "item-mean", "user-mean", "global-mean"}
+FALLBACKS = {"bias", "partial-bias", "partial-blend", "item-mean", "user-mean", "global-mean"}
 USE_WEIGHTS = {"blend", "rtcf", "iratr", "moletrust", "tidaltrust", "trustsvd", "socialmf"}
 SERVE_NEWCOMERS = {"blend", "iratr", "trustwalker", "trustwalker-list", "moletrust", "tidaltrust"}
 SERVE_NEWCOMERS |= {"trustsvd", "socialmf"}

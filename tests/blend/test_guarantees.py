@@ -190,9 +190,10 @@ def test_a_file_from_before_a_signal_was_added_or_dropped_opens_without_it():
     assert labels[0] - labels[1] == {"your kind of item"}
 
 
-@pytest.mark.parametrize("pair", [("who?", 5), (5, "what?"), ("who?", "what?")])
-def test_a_fallbacks_name_means_its_answer(pair):
-    answer, data = fitted(False).predict(*pair), fitted(False).data
-    assert answer == pytest.approx(tr.Bias().fit(data).predict(*pair))
-    if answer.source == "global-mean":
-        assert answer == pytest.approx(data.ratings_frame()["rating"].mean())
+def test_a_source_names_what_answered():
+    model = fitted(False)
+    answer = model.predict("who?", "what?")
+    assert answer.source == "global-mean"
+    assert answer == pytest.approx(model.data.ratings_frame()["rating"].mean())
+    sources = model.predict_many([("who?", "5"), ("5", "what?"), ("5", "5")])["source"]
+    assert sources.to_list() == ["partial-blend", "partial-blend", "blend"]

@@ -26,7 +26,6 @@ from trustrec.models.blend.ratings import features as rating_features
 from trustrec.models.blend.ratings import gates as rating_gates
 from trustrec.models.blend.ratings.norms import learn_norms
 from trustrec.models.blend.sampling import keys_of, uniform
-from trustrec.models.core.averages import AVERAGES, average_terms
 from trustrec.support import threads
 from trustrec.support.arrays import Array, Flags, Offsets
 from trustrec.support.progress import track
@@ -72,11 +71,7 @@ class Fit:
     def examples(self) -> Examples:
         """Lists learn from cuts in time where there are any. Ratings learn from every cut."""
         at_random, in_time = cuts_of(self._ratings, self._liked, self._present, self._keys)
-        rated = [
-            rating_gates.Examples(
-                describing.new_inputs(0), np.empty(0), np.empty(0), np.empty(0, "u8")
-            )
-        ]
+        rated = [rating_gates.Examples(describing.new_inputs(0), np.empty(0), np.empty(0, "u8"))]
         listed: list[list_examples.Examples] = []
         for number, cut in enumerate(track(at_random + in_time, "Measuring signals")):
             linked = self._linked_before(cut.day)
@@ -123,9 +118,7 @@ class Fit:
             users, items = hidden.row[block], hidden.column[block]
             inputs = describing.new_inputs(len(users))
             describing.describe(shown, features, users, items, rater, inputs)
-            fallback = average_terms(shown, users, items, AVERAGES["bias"]).sum(axis=1)
-            fallback[~describing.is_unknown(shown, users, items)] = np.nan
-            return rating_gates.Examples(inputs, hidden.value[block], fallback, keys[block])
+            return rating_gates.Examples(inputs, hidden.value[block], keys[block])
 
         return threads.run(stage, threads.slices_by_key(hidden.row))
 

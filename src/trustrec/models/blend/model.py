@@ -72,7 +72,7 @@ class Blend(Model):
     """
 
     name = "blend"
-    traits = Traits(spread=True)
+    traits = Traits(sources=("blend", "partial-blend"), spread=True)
     shapes: ClassVar[Mapping[str, Shape]] = {
         **list_features.SHAPES,
         **rating_features.SHAPES,
@@ -146,8 +146,10 @@ class Blend(Model):
             block = pairs.piece(slice(start, start + _BLOCK))
             mean, terms, block.spread[:], _ = self._rating_terms(block.users, block.items)
             block.rating[:] = mean + terms.sum(axis=1)
-        unknown = rating_describing.is_unknown(self.data.tables, pairs.users, pairs.items)
-        pairs.rating[unknown] = np.nan
+        tables = self.data.tables
+        known, rated = tables.knows(pairs.users), tables.rater_counts(pairs.items) > 0
+        pairs.source[:] = known != rated
+        pairs.rating[~known & ~rated] = np.nan
 
     def _explain(self, user: int, item: int) -> list[Part]:
         pair = np.array([[user], [item]], np.int32)

@@ -32,7 +32,7 @@ from trustrec.models.blend.ratings.features import Features, current_profile
 from trustrec.models.blend.ratings.norms import level
 from trustrec.models.blend.ratings.profiles import BIAS, DRIFT, PROFILE, PROFILE_WIDTH, summarise
 from trustrec.models.blend.signals import AGREEMENT, OVERLAP, RATING, TRUSTED, TRUSTING
-from trustrec.support.arrays import Array, Flags, Indices
+from trustrec.support.arrays import Array, Indices
 from trustrec.support.jit import inline, kernel, vector_kernel
 from trustrec.support.vectors import dot32
 
@@ -180,8 +180,3 @@ def describe(
 
 def new_inputs(pairs: int) -> Array:
     return np.zeros((pairs, len(INPUTS)), np.float32)
-
-
-def is_unknown(tables: Tables, users: Indices, items: Indices) -> Flags:
-    """The pairs that go to the fallback."""
-    return np.asarray((tables.rater_counts(items) == 0) | ~tables.knows(users))

@@ -60,8 +60,6 @@ class Gates(NamedTuple):
 class Examples(NamedTuple):
     inputs: Array
     values: Floats
-    fallback: Floats
-    """What is answered in blend's place, where the user or the item is unknown. Else NaN."""
     keys: Array
 
 
@@ -137,7 +135,6 @@ def train(examples: Examples, norms: Norms, recipe: Recipe) -> Gates:
     signals = examples.inputs[:, SIGNALS_FROM:].copy()
     inputs = standardised(examples.inputs, gates.centre, gates.scale)
     targets = levels(norms, examples.values).astype(np.float32)
-    missed = (levels(norms, examples.fallback) - targets).astype(np.float32)
 
     def slopes(rows: Array) -> list[Array]:
         """Squared error for the gates, and the pinball loss for the spread."""
@@ -147,8 +144,7 @@ def train(examples: Examples, norms: Norms, recipe: Recipe) -> Gates:
         error = added.sum(axis=1) - targets[rows]
         added[:, ADJUSTMENT] = 1
         along[:, :-1] = error[:, None] * added
-        answered = np.where(np.isnan(missed[rows]), error, missed[rows])
-        along[:, -1] = 0.2 * ((abs(answered) <= spread) - COVERAGE)
+        along[:, -1] = 0.2 * ((abs(error) <= spread) - COVERAGE)
         return backward(gates.layers, values, along / _BATCH)
 
     steps = int(recipe.effort * min(_MOST_STEPS, _EPOCHS * coarse(count) / _BATCH))
@@ -158,8 +154,6 @@ def train(examples: Examples, norms: Norms, recipe: Recipe) -> Gates:
     ]
     descend(gates.layers, slopes, batches(examples.keys, _BATCH, steps), 0.003, decays)
     mean, added, spread = terms(sample, gates, norms)
-    fallback = examples.fallback[some]
-    answers = np.where(np.isnan(fallback), mean + added.sum(axis=1), fallback)
-    errors = abs(np.clip(answers, norms.low, norms.high) - examples.values[some])
+    errors = abs(np.clip(mean + added.sum(axis=1), norms.low, norms.high) - examples.values[some])
     gates.last[-1, -1] += np.log(max(1e-3, np.quantile(errors / spread, COVERAGE)))
     return gates
