@@ -12,7 +12,7 @@ from trustrec.data.sparse_set import SparseSet, clear, mark, new_sparse_set, slo
 from trustrec.data.trends import Voices
 from trustrec.models.blend.signals import FELLOWS, TIES, TRUSTED, TRUSTING, WIDER
 from trustrec.support.arrays import Array, Indices, Offsets
-from trustrec.support.jit import inline, kernel, unsigned
+from trustrec.support.jit import inline, kernel, unsigned, vector_kernel
 
 MOST_OWN = 1_000
 """Of a user's own ratings, this many are looked at."""
@@ -179,10 +179,13 @@ def hear(
     return count
 
 
-@inline
+@vector_kernel
 def tie_total(circle: Circle, tie: int, count: int) -> float:
-    """The sum of what the people heard say, each times their tie."""
-    total, ties, said = np.float32(0), circle.ties[tie], circle.heard.said
+    """The sum of what the people heard say, each times their tie.
+
+    It is in double precision, so that someone who says nothing does not change its rounding.
+    """
+    total, ties, slots, said = 0.0, circle.ties[tie], circle.heard.slot, circle.heard.said
     for one in range(count):
-        total += ties[circle.heard.slot[one]] * said[one]
-    return total  # type: ignore[return-value]
+        total += ties[slots[one]] * said[one]
+    return total

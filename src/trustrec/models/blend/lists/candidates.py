@@ -19,7 +19,7 @@ from trustrec.support.jit import inline, kernel, unsigned
 
 CANDIDATES = 100
 """How many items are scored in full for a short list."""
-_BUDGET, _MOST_FROM_ONE = 5_000, 500
+_BUDGET, _MOST_FROM_ONE = 2_500, 400
 _LEADERS, _DATED_LEADERS = 0.12, 0.35  # the share of candidates kept for what everyone likes
 _GRADES = 2_048
 
@@ -176,7 +176,7 @@ def choose(
     count = _ask_circle(tables, features, seed, moment, asker, rough)
     count = _ask_items(features, count, asker, rough)
     own, row = ratings_of(tables, user)
-    for at in window(own, row, _BUDGET, seed):
+    for at in window(own, row, 2 * _BUDGET, seed):
         score[own.column[at]] *= not has_happened(own, at, moment)
     for place in range(count):
         touched = rough.touched[place]

@@ -47,12 +47,11 @@ def write_penalties(
     for one in range(heard):
         slot, value = circle.heard.slot[one], rows.value[unsigned(circle.heard.at[one])]
         liked = preference(features.ramp, value)
-        if circle.ties[TRUSTED, slot] > 0:
-            trusted, trusted_fans = trusted + 1, trusted_fans + liked
-        elif asker.pull[slot] > 0:
-            others += circle.credibility[slot]
-            other_fans += circle.credibility[slot] * liked
-    kept[_BY_TRUSTED] = min(1.0, (2 * trusted_fans + 1) / (trusted + 1)) ** 2
+        is_trusted = circle.ties[TRUSTED, slot] > 0
+        weight = circle.credibility[slot] * ((asker.pull[slot] > 0) > is_trusted)
+        trusted, trusted_fans = trusted + is_trusted, trusted_fans + is_trusted * liked
+        others, other_fans = others + weight, other_fans + weight * liked
+    kept[_BY_TRUSTED] = min(1.0, (2 * trusted_fans + 1) / (trusted + 1))
     kept[_BY_OTHERS] = min(1.0, (2 * other_fans + 2) / (others + 1))
     against = _resemblance_to(features, item, asker.disliked, len(asker.disliked.item))
     if against > 0.1:

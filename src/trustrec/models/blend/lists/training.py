@@ -11,8 +11,8 @@ from trustrec.models.blend.sampling import batches, coarse, uniform
 from trustrec.support.arrays import Array
 from trustrec.support.threads import slices
 
-_LEAST_LISTS, _BATCH, _EPOCHS, _STEPS = 20, 24, 8, (200, 2_000)
-_SAMPLE, _RATE, _DECAY = 1_000, 0.008, 1_600
+_LEAST_LISTS, _BATCH, _EPOCHS, _STEPS = 20, 48, 8, (200, 1_000)
+_SAMPLE, _RATE, _DECAY = 1_000, 0.012, 6_400
 
 
 def train(examples: Examples, recipe: Recipe) -> Gates:
@@ -38,7 +38,7 @@ def train(examples: Examples, recipe: Recipe) -> Gates:
         return network.backward(gates, some, run, along)
 
     steps = int(recipe.effort * np.clip(_EPOCHS * coarse(count) / _BATCH, *_STEPS))
-    decay = min(8, recipe.regularization * _DECAY / count)
+    decay = min(8, recipe.regularization * _DECAY / count**1.25)
     dealt, least = batches(examples.keys, _BATCH, steps), network.least_weights(gates)
     descend(gates.weights, slopes, dealt, _RATE, [decay] * len(least), least)
     return gates
