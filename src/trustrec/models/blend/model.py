@@ -1,6 +1,7 @@
 """The `blend` model."""
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -101,8 +102,12 @@ class Blend(Model):
         fit, rows = self._start_fit(data), _row_counts(data)
         recipe = Recipe(self.without, self.effort, self.regularization, self.seed)
         with threads.plain_blas():
-            learned = fit.gates(fit.examples(), recipe) | fit.features() | storing.NAMES
-        return learned | {"taught_by": rows, "taught_total": np.array([rows.sum()], np.int64)}
+            # Training mostly holds the interpreter's lock, which leaves a core for the kernels.
+            gates, features = threads.together(
+                partial(fit.gates, fit.examples(), recipe), fit.features
+            )
+        taught = {"taught_by": rows, "taught_total": np.array([rows.sum()], np.int64)}
+        return gates | features | storing.NAMES | taught
 
     def _relearn(self) -> Mapping[str, Array] | None:
         """The gates stay while the data is much the same, and nobody who taught them has left."""

@@ -18,7 +18,8 @@ from trustrec.support.vectors import steady_product
 COVERAGE = 0.8
 """The share of ratings that lie within the spread of their prediction."""
 _HIDDEN = 32
-_SAMPLE, _LEAST_RATINGS, _BATCH, _EPOCHS, _MOST_STEPS = 40_000, 200, 512, 16, 5_500
+_SAMPLE, _LEAST_RATINGS, _EPOCHS, _MOST_STEPS = 40_000, 200, 16, 2_400
+_BATCH, _RATE = (512, 1_200), 0.003
 
 AXES = {
     "rating inputs": INPUTS,
@@ -135,6 +136,8 @@ def train(examples: Examples, norms: Norms, recipe: Recipe) -> Gates:
     signals = examples.inputs[:, SIGNALS_FROM:].copy()
     inputs = standardised(examples.inputs, gates.centre, gates.scale)
     targets = levels(norms, examples.values).astype(np.float32)
+    batch = int(np.clip(_EPOCHS * coarse(count) / _MOST_STEPS, *_BATCH))
+    pace = (batch / _BATCH[0]) ** 0.5  # larger batches take fewer steps, so each does more
 
     def slopes(rows: Array) -> list[Array]:
         """Squared error for the gates, and the pinball loss for the spread."""
@@ -145,14 +148,14 @@ def train(examples: Examples, norms: Norms, recipe: Recipe) -> Gates:
         added[:, ADJUSTMENT] = 1
         along[:, :-1] = error[:, None] * added
         along[:, -1] = 0.2 * ((abs(error) <= spread) - COVERAGE)
-        return backward(gates.layers, values, along / _BATCH)
+        return backward(gates.layers, values, along / batch)
 
-    steps = int(recipe.effort * min(_MOST_STEPS, _EPOCHS * coarse(count) / _BATCH))
-    decay = min(10, recipe.regularization * 45_000 / count)
+    steps = int(recipe.effort * min(_MOST_STEPS, _EPOCHS * coarse(count) / batch))
+    decay = pace * min(10, recipe.regularization * 45_000 / count)
     decays = [
         decay * (np.arange(len(one)) < len(one) - 1).astype("f4")[:, None] for one in gates.layers
     ]
-    descend(gates.layers, slopes, batches(examples.keys, _BATCH, steps), 0.003, decays)
+    descend(gates.layers, slopes, batches(examples.keys, batch, steps), pace * _RATE, decays)
     mean, added, spread = terms(sample, gates, norms)
     errors = abs(np.clip(mean + added.sum(axis=1), norms.low, norms.high) - examples.values[some])
     gates.last[-1, -1] += np.log(max(1e-3, np.quantile(errors / spread, COVERAGE)))
