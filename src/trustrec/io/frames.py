@@ -67,8 +67,8 @@ def to_series(values: Iterable[Any], name: str = "") -> pl.Series:
     if len(kinds) <= 1 or exact_floats:
         with suppress(OverflowError, TypeError, pl.exceptions.PolarsError):  # beyond Polars' types
             return pl.Series(name, cells, pl.Float64 if exact_floats else None)
-    if any(kind.__str__ is object.__str__ and kind.__module__ != "builtins" for kind in kinds):
-        return pl.Series(name, cells, pl.Object)  # such as a visitor, which has no text of its own
+    if any(kind.__module__.startswith("trustrec.") for kind in kinds):
+        return pl.Series(name, cells, pl.Object)  # a visitor is no id, and must not become text
     spelled = [None if cell is None or cell != cell else _text(cell) for cell in cells]
     return pl.Series(name, spelled, pl.String)
 

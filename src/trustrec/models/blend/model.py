@@ -106,7 +106,10 @@ class Blend(Model):
             gates, features = threads.together(
                 partial(fit.gates, fit.examples(), recipe), fit.features
             )
-        taught = {"taught_by": rows, "taught_total": np.array([rows.sum()], np.int64)}
+        taught: dict[str, Array] = {
+            "taught_by": rows,
+            "taught_total": np.array([rows.sum()], np.int64),
+        }
         return gates | features | storing.NAMES | taught
 
     def _relearn(self) -> Mapping[str, Array] | None:
