@@ -41,7 +41,7 @@ def replay(data: str, name: str) -> Iterator[Row]:
 
 def trust_in_replay(data: str, name: str) -> Iterator[Row]:
     """For everyone, for cold users, and for users who trust someone and have rated nothing."""
-    result = tr.evaluate(name, dataset(data), protocol="replay", ablate_trust=True)
+    result = tr.evaluate(name, dataset(data), protocol="replay", fits=3, ablate_trust=True)
     for part in _SLICES:
         if part in result.board.slices:
             yield {f"{part} {what}": one for what, one in _trust(result, name, part).items()}
